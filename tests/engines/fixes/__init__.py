@@ -1,0 +1,1 @@
+"""Tables and queries on which to try `check --fix`."""

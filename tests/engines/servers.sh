@@ -1,0 +1,101 @@
+# Sourced by `run`. Each start_ENGINE returns once a throw-away server in $scratch answers on $port.
+
+server=
+stop_signal=TERM
+
+free_port() {
+  python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'
+}
+
+# Runs a command in the background as the server. It must not detach itself.
+launch() {
+  (cd "$scratch" && exec "$@") >>"$scratch/server.log" 2>&1 &
+  server=$!
+}
+
+fail_with_log() {
+  tail -30 "$scratch/server.log" >&2
+  echo "$engine did not start" >&2
+  exit 2
+}
+
+prepare() {
+  (cd "$scratch" && "$@") >>"$scratch/server.log" 2>&1 || fail_with_log
+}
+
+wait_for_log() {
+  local deadline=$((SECONDS + 300))
+  until grep -qs "$1" "$scratch/server.log"; do
+    kill -0 "$server" 2>/dev/null && ((SECONDS < deadline)) || fail_with_log
+    sleep 0.2
+  done
+}
+
+stop_server() {
+  [[ -n $server ]] || return 0
+  kill -s "$stop_signal" "$server" 2>/dev/null || true
+  wait "$server" 2>/dev/null || true
+}
+
+start_postgres() {
+  local as_owner=()
+  if ((EUID == 0)); then # PostgreSQL refuses to run as root.
+    chown postgres "$scratch"
+    as_owner=(setpriv --reuid=postgres --regid=postgres --clear-groups)
+  fi
+  prepare "${as_owner[@]}" "$PG_BIN/initdb" -D data -U postgres -A trust --locale=C -E UTF8 --no-sync
+  stop_signal=INT # On TERM it would wait for its clients.
+  launch "${as_owner[@]}" "$PG_BIN/postgres" -D data -p "$port" \
+    -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off
+  wait_for_log 'ready to accept connections'
+}
+
+start_mysql() {
+  local mysqld=("$state/mysql/bin/mysqld" --no-defaults --user="$(id -un)" --datadir="$scratch/data")
+  prepare "${mysqld[@]}" --initialize-insecure
+  launch "${mysqld[@]}" --bind-address=127.0.0.1 --port="$port" --socket="$scratch/socket" \
+    --mysqlx=OFF --skip-log-bin
+  wait_for_log 'ready for connections'
+}
+
+start_trino() {
+  local home=$state/trino/opt/trino-server
+  mkdir -p "$scratch"/{etc/catalog,data,plugin,warehouse}
+  ln -s "$home/plugin/hive" "$home/plugin/iceberg" "$scratch/plugin/"
+  cat >"$scratch/etc/node.properties" <<END
+node.environment=test
+node.bind-ip=127.0.0.1
+node.internal-address=127.0.0.1
+END
+  cat >"$scratch/etc/config.properties" <<END
+coordinator=true
+http-server.http.port=$port
+discovery.uri=http://127.0.0.1:$port
+plugin.dir=$scratch/plugin
+sql.path=hive.shop
+sql.default-function-catalog=hive
+sql.default-function-schema=shop
+END
+  cat >"$scratch/etc/catalog/hive.properties" <<END
+connector.name=hive
+hive.metastore=file
+hive.metastore.catalog.dir=file://$scratch/warehouse
+hive.security=allow-all
+hive.iceberg-catalog-name=iceberg
+END
+  cat >"$scratch/etc/catalog/iceberg.properties" <<END
+connector.name=iceberg
+iceberg.catalog.type=TESTING_FILE_METASTORE
+hive.metastore.catalog.dir=file://$scratch/warehouse
+END
+  printf '%s\n' -Xmx4G -XX:+UseG1GC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512M \
+    -Djdk.attach.allowAttachSelf=true -Dcom.sun.management.jmxremote.host=127.0.0.1 \
+    -Duser.timezone=UTC >"$scratch/etc/jvm.config"
+  launch env PATH="$state/trino/bin:$PATH" python3 "$home/bin/launcher.py" run \
+    --etc-dir "$scratch/etc" --data-dir "$scratch/data"
+  wait_for_log 'SERVER STARTED'
+}
+
+# These two run inside the task's own process tree, and end with it.
+start_spark() { :; }
+start_hive() { :; }

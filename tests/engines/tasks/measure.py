@@ -1,0 +1,40 @@
+"""Measures every case again and rewrites the engine's fixtures."""
+
+import json
+from argparse import Namespace
+from datetime import date
+
+import adapters
+from cases import CASES
+from model import FIXTURES, Rejected
+from omissions import OMITTED
+from verdicts import observe, write_suite
+
+ROWS_PER_PARTITION = 200
+# Cases that use the clock are measured from today but written as of this day, so that the files
+# do not change with the date. Give it to prunelint as --today.
+WRITTEN_AS_OF = date(2027, 1, 2)
+
+
+def run(options: Namespace) -> bool:
+    folder = FIXTURES / options.engine
+    before = [json.loads(line) for line in (folder / "cases.jsonl").read_text().splitlines()]
+    # A quirk is a person's judgement that a result deserves no code of its own.
+    quirks = {case["id"] for case in before if case.get("quirk")}
+    engine = adapters.load(options.engine, ROWS_PER_PARTITION)
+    measured = []
+    for case in CASES:
+        if case.id in OMITTED.get(engine.name, ()):
+            continue
+        try:
+            scans = observe(engine, engine.render(case.template))
+        except Rejected as why:
+            print(f"left out {case.id}: {' '.join(str(why).split())[:150]}", flush=True)
+            continue
+        sql = engine.render(case.template, WRITTEN_AS_OF)
+        mark = {"quirk": True} if case.id in quirks else {}
+        measured.append({"id": case.id, "group": case.group, "sql": sql, "scans": scans, **mark})
+    write_suite(folder, engine, measured)
+    changed = {case["id"] for case in before + measured if case not in before or case not in measured}
+    print(f"{engine.name} {engine.version}: {len(measured)} cases, {len(changed)} changed", *sorted(changed))
+    return True
