@@ -1,5 +1,6 @@
 """Hive's own compiler, embedded: the input partitions that EXPLAIN DEPENDENCY lists."""
 
+import atexit
 import json
 import subprocess
 from collections import Counter
@@ -64,6 +65,7 @@ class Hive(Engine):
                 stderr=log,
                 text=True,
             )
+        atexit.register(hive_style.stop_java, self.shell)
         for sql in statements(self.schema):
             self.run(sql)
         for table, specs in SPECS.items():

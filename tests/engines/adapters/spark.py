@@ -1,5 +1,6 @@
 """Spark: partitions each Parquet scan selects when planned, and its metric after execution."""
 
+import atexit
 import logging
 import os
 import sys
@@ -76,7 +77,7 @@ class Spark(Engine):
             "spark.master": "local[1]",
             "spark.driver.host": "127.0.0.1",
             "spark.driver.extraClassPath": str(home / "classes"),
-            "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
+            "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512M",
             "spark.ui.enabled": "false",
             "spark.ui.showConsoleProgress": "false",
             "spark.local.dir": str(home / "local"),
@@ -84,7 +85,9 @@ class Spark(Engine):
             "spark.sql.session.timeZone": "UTC",
         }
         self.spark = SparkSession.builder.config(map=settings).enableHiveSupport().getOrCreate()
-        self.spark.sparkContext.setLogLevel("OFF")
+        context: Any = self.spark.sparkContext
+        atexit.register(hive_style.stop_java, context._gateway.proc)
+        context.setLogLevel("OFF")
         logging.disable()  # pyspark prints a Java stack for each query that it rejects.
         self.version = self.spark.version
         self.spark.udf.register("month_start_py", lambda day: day[:6] + "01")

@@ -29,6 +29,9 @@ def run(options: Namespace) -> bool:
         try:
             scans = observe(engine, engine.render(case.template))
         except Rejected as why:
+            if any(old["id"] == case.id for old in before):
+                print(f"{case.id} was measured before but now fails, so nothing is written: {why}")
+                return False
             print(f"left out {case.id}: {' '.join(str(why).split())[:150]}", flush=True)
             continue
         sql = engine.render(case.template, WRITTEN_AS_OF)
