@@ -87,6 +87,7 @@ class Spark(Engine):
         self.spark = SparkSession.builder.config(map=settings).enableHiveSupport().getOrCreate()
         context: Any = self.spark.sparkContext
         atexit.register(hive_style.stop_java, context._gateway.proc)
+        atexit.register(self.spark.stop)  # Handlers run in reverse, so this comes first.
         context.setLogLevel("OFF")
         logging.disable()  # pyspark prints a Java stack for each query that it rejects.
         self.version = self.spark.version
