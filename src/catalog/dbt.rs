@@ -1,0 +1,128 @@
+//! Tables and views from dbt: models, sources and `manifest.json`.
+
+use super::{Basis, Definition, Fact, Level, Table, View, ddl};
+use crate::engine::{Engine, Layout};
+use crate::source::dbt::{Config, Model, Run, Source};
+use crate::source::{File, Mapped, Place, Script};
+use crate::syntax::{self, split_name};
+use crate::value::{Name, Type, Unit, name};
+use serde_json::Value as Json;
+use std::sync::Arc;
+
+pub(super) fn model(script: &Arc<Script>, model: &Model) -> Definition {
+    let name: Vec<_> = model.relation.iter().map(|part| name(part)).collect();
+    Definition::shared(name.clone(), relation(name, &model.config, script))
+}
+
+fn relation(name: Vec<Name>, config: &Config, script: &Arc<Script>) -> Fact {
+    let place = Place::new(&script.file, 0..0);
+    if Run::of(config) != Run::View {
+        let mut table = Table::new(name, Basis::Dbt, Some(place));
+        partition(config, &mut table, script.engine);
+        return Fact::Table(Arc::new(table));
+    }
+    let tokens = syntax::lex(script.text(), script.engine.dialect).tokens;
+    let query = syntax::split(script.text(), &tokens).last();
+    let body = query.map(|query| query.tokens.to_vec()).unwrap_or_default();
+    Fact::View(Arc::new(View {
+        name,
+        columns: Vec::new(),
+        script: script.clone(),
+        body,
+        database: None,
+        place,
+    }))
+}
+
+fn strings(value: &Json) -> Vec<&str> {
+    value.as_array().into_iter().flatten().chain([value]).filter_map(Json::as_str).collect()
+}
+
+fn partition(config: &Config, table: &mut Table, engine: &Engine) {
+    let setting = |key: &str| config.get(key).unwrap_or(&Json::Null);
+    let by = setting("partition_by");
+    let text = |key: &str| by[key].as_str().map(name);
+    let grain = text("granularity").and_then(|unit| Unit::parse(&unit)).or(Some(Unit::Day));
+    table.requires_filter = setting("require_partition_filter") == true;
+    if let Some(fields) = text("fields") {
+        let types = text("data_types").unwrap_or_default();
+        let mut types = types.split(',').map(|kind| Type::parse(kind.trim()));
+        for field in fields.split(',').map(|field| name(field.trim())) {
+            match types.next().filter(|kind| *kind != Type::Other).unwrap_or(Type::Text) {
+                kind if kind.is_temporal() => {
+                    table.add_column(field.clone(), Some(kind));
+                    table.partition_automatically(field, text("generate_column_name"), grain);
+                }
+                kind => table.add_level(Level::on(Layout::Directory, field), Some(kind)),
+            }
+        }
+    } else if let Some(field) = text("field") {
+        let kind = engine.type_named(&text("data_type").unwrap_or("date".into()));
+        let column =
+            if by["time_ingestion_partitioning"] == true { "_partitiontime".into() } else { field };
+        table.partition_by_time(column, Some(kind), grain);
+    } else {
+        let properties = setting("properties");
+        let arrays =
+            [&properties["partitioning"], &properties["partitioned_by"]].map(strings).concat();
+        let in_arrays = arrays.iter().flat_map(|array| array.split('\'').skip(1).step_by(2));
+        let items: Vec<_> = [by, setting("partitioned_by")]
+            .into_iter()
+            .flat_map(strings)
+            .chain(in_arrays)
+            .collect();
+        let is_iceberg = ["table_type", "file_format", "table_format"]
+            .iter()
+            .any(|key| setting(key) == "iceberg");
+        ddl::listed_levels(
+            &items,
+            is_iceberg || !properties["partitioning"].is_null(),
+            table,
+            engine,
+        );
+    }
+}
+
+/// A source says how it is partitioned only if it is an external table.
+fn external(name_parts: Vec<Name>, properties: &Json, file: &Arc<File>) -> Option<Definition> {
+    let mut table = Table::new(name_parts.clone(), Basis::Dbt, Some(Place::new(file, 0..0)));
+    for partition in properties["external"]["partitions"].as_array()? {
+        let column = partition.as_str().or(partition["name"].as_str())?;
+        let kind = partition["data_type"].as_str().map(|kind| Type::parse(&name(kind)));
+        table.add_level(Level::on(Layout::Directory, name(column)), kind);
+    }
+    Some(Definition::shared(name_parts, Fact::Table(Arc::new(table))))
+}
+
+pub(super) fn source(source: &Source) -> Option<Definition> {
+    external(vec![name(&source.schema), name(&source.table)], &source.properties, &source.file)
+}
+
+pub(super) fn manifest(
+    manifest: &Json,
+    file: &Arc<File>,
+    engine: &'static Engine,
+) -> Vec<Definition> {
+    let entries =
+        |key: &str| manifest[key].as_object().into_iter().flat_map(|entries| entries.values());
+    let relation_name = |entry: &Json| {
+        Some(
+            split_name(&entry["relation_name"].as_str()?.replace(['`', '"'], ""))
+                .collect::<Vec<_>>(),
+        )
+    };
+    let models =
+        entries("nodes").filter(|node| node["resource_type"] != "test").filter_map(|node| {
+            let (name, config) = (relation_name(node)?, node["config"].as_object()?);
+            let mut sql = Mapped::default();
+            sql.generate(node["compiled_code"].as_str().unwrap_or_default(), 0..0);
+            let is_readable = Run::of(config) != Run::View || !sql.text.is_empty();
+            let script = Arc::new(Script::new(file, Some(sql), engine));
+            is_readable.then(|| Definition::shared(name.clone(), relation(name, config, &script)))
+        });
+    models
+        .chain(
+            entries("sources").filter_map(|source| external(relation_name(source)?, source, file)),
+        )
+        .collect()
+}

@@ -1,0 +1,149 @@
+//! Columns, indexes and primary keys.
+
+use crate::catalog::{Key, Level, Table};
+use crate::engine::{Dialect, Engine, Layout};
+use crate::syntax::{Cursor, Keyword, Kind};
+use crate::value::{Name, Type, name};
+
+/// Reads a table's column list. Returns the generated columns with their expressions.
+pub(super) fn read<'a>(
+    list: Cursor<'a>,
+    table: &mut Table,
+    engine: &Engine,
+) -> Vec<(Name, Cursor<'a>)> {
+    table.is_complete = true;
+    list.items().into_iter().filter_map(|item| entry(item, table, engine)).collect()
+}
+
+pub(super) fn alteration(rest: Cursor, table: &mut Table, engine: &Engine) {
+    for mut item in rest.items().into_iter().filter_map(|item| item.after("add")) {
+        if item.at("partition") || item.at("if not exists partition") {
+            continue;
+        }
+        item.eat_any(&["columns", "column"]);
+        item.eat("if not exists");
+        for added in item.group().map_or(vec![item], Cursor::items) {
+            entry(added, table, engine);
+        }
+    }
+}
+
+/// What follows the table's name in `CREATE INDEX`.
+pub(super) fn index(rest: Cursor, table: &mut Table) {
+    let Some(list) = rest.positions().find_map(|mut here| here.group()) else { return };
+    // A partial index serves only the queries that imply its condition.
+    if rest.after("where").is_none() {
+        add_index(table, Layout::Index, list);
+    }
+}
+
+pub(super) fn add_index(table: &mut Table, layout: Layout, list: Cursor) {
+    let keys = keys(list);
+    table.indexes.extend((!keys.is_empty()).then(|| Level::over(layout, keys)));
+}
+
+pub(super) fn keys(list: Cursor) -> Vec<Key> {
+    list.items().into_iter().filter_map(key).collect()
+}
+
+/// A column, perhaps with a direction or a prefix length, or an expression.
+pub(super) fn key(mut item: Cursor) -> Option<Key> {
+    while let Some(inside) = { item }
+        .group()
+        .filter(|_| item.positions().skip(1).all(|rest| rest.at("asc") || rest.at("desc")))
+    {
+        item = inside;
+    }
+    let next = item.skip(1);
+    let is_prefix = next.kind() == Some(Kind::Open)
+        && next.skip(1).kind() == Some(Kind::Number)
+        && next.skip(2).kind() == Some(Kind::Close);
+    if item.tokens.first()?.is_name()
+        && (is_prefix || !matches!(next.kind(), Some(Kind::Open | Kind::Operator)))
+    {
+        return Some(Key { column: item.identifier()?, expression: None });
+    }
+    let direction = item.positions().find(|here| here.at("asc") || here.at("desc"));
+    let expression = direction.map_or(item, |direction| item.until(direction));
+    Some(Key { column: first_column(expression)?, expression: Some(expression.text().to_owned()) })
+}
+
+/// The first name in an expression that is not a function's or a unit's.
+pub(super) fn first_column(expression: Cursor) -> Option<Name> {
+    (0..expression.tokens.len()).map(|at| expression.skip(at)).find_map(|mut here| {
+        let next = here.skip(1);
+        let is_column = here.tokens[0].is_name()
+            && here.keyword() != Keyword::FROM
+            && next.kind() != Some(Kind::Open)
+            && next.keyword() != Keyword::FROM;
+        is_column.then(|| here.identifier())?
+    })
+}
+
+pub(super) fn column_type(spelled: Cursor, engine: &Engine) -> Option<Type> {
+    spelled.tokens.first().filter(|token| token.kind == Kind::Word)?;
+    let words = spelled.until(spelled.skip(if spelled.skip(1).is_empty() { 1 } else { 7 })).text();
+    Some(engine.type_named(&name(words)))
+}
+
+fn entry<'a>(
+    mut item: Cursor<'a>,
+    table: &mut Table,
+    engine: &Engine,
+) -> Option<(Name, Cursor<'a>)> {
+    if item.eat("constraint") {
+        item.take();
+    }
+    let list = item.positions().take(5).find_map(|mut here| here.group());
+    // Hive has columns called `key` and `index`.
+    let is_typed = column_type(item.skip(1), engine).is_some_and(|kind| kind != Type::Other);
+    match (item.keyword(), list) {
+        (Keyword::PRIMARY, Some(list)) => primary_key(list, table, engine),
+        (Keyword::KEY | Keyword::INDEX | Keyword::UNIQUE, Some(list)) if !is_typed => {
+            add_index(table, Layout::Index, list)
+        }
+        // InnoDB indexes a foreign key by itself.
+        (Keyword::FOREIGN, Some(list)) if engine.dialect == Dialect::MySql => {
+            add_index(table, Layout::Index, list)
+        }
+        (
+            Keyword::FOREIGN
+            | Keyword::CHECK
+            | Keyword::FULLTEXT
+            | Keyword::SPATIAL
+            | Keyword::EXCLUDE,
+            Some(_),
+        ) if !is_typed => {}
+        (Keyword::LIKE, _) => table.is_complete = false,
+        _ => {
+            let (own, column) = (item.until(item.skip(1)), item.identifier()?);
+            table.add_column(column.clone(), column_type(item, engine));
+            for here in item.positions().skip(1) {
+                match here.keyword() {
+                    Keyword::PRIMARY => primary_key(own, table, engine),
+                    Keyword::UNIQUE | Keyword::INDEX => add_index(table, Layout::Index, own),
+                    Keyword::SORTKEY => add_index(table, Layout::SortKey, own),
+                    _ => {}
+                }
+            }
+            return Some((column, item.after("as")?.group()?));
+        }
+    }
+    None
+}
+
+fn primary_key(list: Cursor, table: &mut Table, engine: &Engine) {
+    let Some(&first) = list.items().first() else { return };
+    let hashed = keys({ first }.group().unwrap_or(first));
+    let others = list.items().into_iter().skip(1).filter_map(key);
+    let all: Vec<_> = hashed.iter().cloned().chain(others).collect();
+    table.primary_key = all.iter().map(|key| key.column.clone()).collect();
+    if hashed.is_empty() {
+        return;
+    }
+    if engine.family == "cassandra" || first.kind() == Some(Kind::Open) {
+        table.levels.push(Level::over(Layout::Hash, hashed));
+    } else {
+        table.indexes.push(Level::over(Layout::Index, all));
+    }
+}

@@ -1,0 +1,328 @@
+//! Reads definitions from the tokens of DDL and INSERTs, whatever the dialect.
+
+mod bounds;
+mod columns;
+mod partitioning;
+
+pub(super) use partitioning::listed_levels;
+
+use super::{Basis, Definition, Fact, Table, Udf, View};
+use crate::engine::{BuiltinKind, Dialect, Engine};
+use crate::source::{Place, Script};
+use crate::syntax::{self, Cursor, Insert, Keyword, Kind, Statement, has_placeholder};
+use crate::value::{Name, name};
+use regex::bytes::Regex;
+use std::sync::{Arc, LazyLock};
+
+static OPENER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("(?i-u)create|insert|alter").expect("valid"));
+
+/// The names that a text may define, found without lexing all of it.
+/// `None` if one depends on a variable or template, which must be expanded first.
+pub(crate) fn mentions(text: &str, dialect: Dialect, is_expanded: bool) -> Option<Vec<Name>> {
+    let mut names = Vec::new();
+    for found in OPENER.find_iter(text.as_bytes()) {
+        if text
+            .as_bytes()
+            .get(found.end())
+            .is_none_or(|next| next.is_ascii_alphanumeric() || *next == b'_')
+        {
+            continue;
+        }
+        let text = &text[found.start()..];
+        let tokens = syntax::lex_start(text, dialect, 24);
+        let statement = Cursor::new(text, &tokens);
+        let subjects = match Head::read(statement) {
+            Some(head) => {
+                [Some(head.name), head.rest.after("partition of").and_then(|mut rest| rest.name())]
+            }
+            None if statement.keyword() == Keyword::INSERT => {
+                [Insert::read(statement).and_then(|insert| insert.table), None]
+            }
+            None => [None, None],
+        };
+        let is_templated = || {
+            let opening =
+                statement.until(statement.after("select").unwrap_or(statement.skip(12))).text();
+            opening.contains("{{") || opening.contains("{%") || opening.contains('\\')
+        };
+        let bare_names = subjects.into_iter().flatten().filter_map(|mut name| name.pop());
+        let before = names.len();
+        names.extend(bare_names);
+        if !is_expanded
+            && (names[before..].iter().any(|name| name.contains(['$', '{', '@', ':', '%']))
+                || is_templated())
+        {
+            return None;
+        }
+    }
+    Some(names)
+}
+
+pub(super) fn definitions(script: &Arc<Script>) -> Vec<Definition> {
+    let tokens = syntax::lex(script.text(), script.engine.dialect).tokens;
+    let statements = syntax::split(script.text(), &tokens).flat_map(Statement::read);
+    let mut database = None;
+    statements.flat_map(|statement| read(&statement, script, &mut database)).collect()
+}
+
+pub(super) fn qualify(mut name: Vec<Name>, database: Option<&Name>) -> Vec<Name> {
+    if let ([_], Some(database)) = (&name[..], database) {
+        name.insert(0, database.clone());
+    }
+    name
+}
+
+/// What one statement defines. `database` follows USE.
+pub(super) fn read(
+    statement: &Statement,
+    script: &Arc<Script>,
+    database: &mut Option<Name>,
+) -> Vec<Definition> {
+    let mut reader = Reader { script, database: database.as_ref(), found: Vec::new() };
+    match statement {
+        Statement::Use(name) => {
+            *database = Some(name.clone());
+            return Vec::new();
+        }
+        Statement::Query(query) => {
+            syntax::inserts(*query).0.iter().for_each(|insert| reader.write(insert))
+        }
+        Statement::Values(insert) => {
+            Insert::read(*insert).iter().for_each(|insert| reader.write(insert))
+        }
+        Statement::Definition { head, query } => {
+            if let Some(head) = Head::read(*head) {
+                reader.definition(head, *query);
+            }
+        }
+        _ => {}
+    }
+    reader.found
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Object {
+    Table,
+    View,
+    Function,
+    Index,
+}
+
+/// The start of a CREATE or ALTER, up to the name of what it is about.
+pub(crate) struct Head<'a> {
+    pub object: Object,
+    /// For an index, the name of its table.
+    pub name: Vec<Name>,
+    written: Cursor<'a>,
+    is_alteration: bool,
+    is_temporary: bool,
+    rest: Cursor<'a>,
+}
+
+impl<'a> Head<'a> {
+    pub(crate) fn read(statement: Cursor<'a>) -> Option<Self> {
+        let (mut rest, object) = statement.positions().take(14).find_map(|here| {
+            let object = match here.keyword() {
+                Keyword::TABLE if here.skip(1).keyword() == Keyword::FUNCTION => return None,
+                Keyword::TABLE => Object::Table,
+                Keyword::VIEW if statement.until(here).after("materialized").is_some() => {
+                    Object::Table
+                }
+                Keyword::VIEW => Object::View,
+                Keyword::FUNCTION | Keyword::MACRO => Object::Function,
+                Keyword::INDEX => Object::Index,
+                _ => return None,
+            };
+            Some((here.skip(1), object))
+        })?;
+        let modifiers = statement.until(rest);
+        if modifiers.tokens.iter().any(|token| {
+            matches!(token.keyword, Keyword::INSERT | Keyword::SELECT | Keyword::PARTITION)
+        }) {
+            return None;
+        }
+        if object == Object::Index {
+            rest = rest.after("on")?;
+            rest.eat("table");
+        }
+        rest.eat_any(&["if not exists", "if exists"]);
+        rest.eat("only");
+        let start = rest;
+        let name = rest.name()?;
+        let is_temporary = ["temp", "temporary", "volatile", "cache"]
+            .iter()
+            .any(|word| modifiers.after(word).is_some());
+        Some(Self {
+            object,
+            name,
+            written: start.until(rest),
+            is_alteration: statement.at("alter"),
+            is_temporary,
+            rest,
+        })
+    }
+}
+
+struct Reader<'a> {
+    script: &'a Arc<Script>,
+    database: Option<&'a Name>,
+    found: Vec<Definition>,
+}
+
+impl Reader<'_> {
+    fn place(&self, written: Cursor) -> Place {
+        self.script.place(self.script.span(written.range()))
+    }
+
+    fn add(&mut self, name: Vec<Name>, fact: Fact) -> &mut Definition {
+        let name = qualify(name, self.database);
+        let bare = &name[name.len() - 1];
+        let is_variable = has_placeholder(bare)
+            && bare.starts_with(['$', '{', '@'])
+            && bare.matches('{').count() <= 1
+            && (bare.ends_with('}') || !bare.contains('{'));
+        let is_temporary = is_variable || bare.starts_with(['#', '@', ':']);
+        self.found.push(Definition {
+            name,
+            family: Some(&self.script.engine.family),
+            is_temporary,
+            fact,
+        });
+        self.found.last_mut().expect("just pushed")
+    }
+
+    fn write(&mut self, insert: &Insert) {
+        let Some(table) = insert.table.clone().filter(|_| self.script.engine.family == "hive")
+        else {
+            return;
+        };
+        let names = |list: Cursor| {
+            list.items().into_iter().filter_map(|mut item| item.identifier()).collect()
+        };
+        let fact = Fact::Write {
+            keys: insert.partition.map(names).unwrap_or_default(),
+            columns: insert.columns.map(names),
+            width: insert.partition.is_none().then(|| width(insert.rest)).flatten(),
+            place: self.place(insert.name),
+        };
+        if !matches!(&fact, Fact::Write { keys, .. } if keys.iter().any(|key| has_placeholder(key)))
+        {
+            self.add(table, fact);
+        }
+    }
+
+    fn definition(&mut self, head: Head, query: Option<Cursor>) {
+        let engine = self.script.engine;
+        let place = self.place(head.written);
+        let name = qualify(head.name.clone(), self.database);
+        let mut table = Table::new(name.clone(), Basis::Ddl, Some(place.clone()));
+        let mut rest = head.rest;
+        let fact = match head.object {
+            Object::Function => Fact::Function(volatility(rest, engine)),
+            Object::View => {
+                let Some(query) = query else { return };
+                let listed = rest.group().map(Cursor::items).unwrap_or_default().into_iter();
+                let columns = listed.filter(|item| item.kind() != Some(Kind::Parameter));
+                Fact::View(Arc::new(View {
+                    name,
+                    columns: columns.filter_map(|mut item| item.identifier()).collect(),
+                    script: self.script.clone(),
+                    body: query.tokens.to_vec(),
+                    database: self.database.cloned(),
+                    place,
+                }))
+            }
+            Object::Index => {
+                columns::index(rest, &mut table);
+                partitioning::read(rest, &mut table, &[], engine);
+                Fact::Addition(Arc::new(table))
+            }
+            Object::Table if head.is_alteration => match rest.after("attach partition") {
+                Some(mut child) => {
+                    let Some(own) = child.name().and_then(|mut parts| parts.pop()) else { return };
+                    Fact::Child(own, bounds::of_child(child))
+                }
+                None => {
+                    columns::alteration(rest, &mut table, engine);
+                    partitioning::read(rest, &mut table, &[], engine);
+                    Fact::Addition(Arc::new(table))
+                }
+            },
+            Object::Table if rest.eat_any(&["like", "clone", "shallow clone", "deep clone"]) => {
+                let Some(original) = rest.name() else { return };
+                Fact::Copy(qualify(original, self.database))
+            }
+            Object::Table => {
+                if rest.eat("partition of")
+                    && let Some(parent) = rest.name()
+                {
+                    self.add(
+                        parent,
+                        Fact::Child(name[name.len() - 1].clone(), bounds::of_child(rest)),
+                    );
+                }
+                let generated = rest.group().map(|list| columns::read(list, &mut table, engine));
+                partitioning::read(rest, &mut table, &generated.unwrap_or_default(), engine);
+                Fact::Table(Arc::new(table))
+            }
+        };
+        let is_function = head.object == Object::Function;
+        let definition = self.add(head.name, fact);
+        definition.is_temporary |= head.is_temporary && !is_function;
+        // A MySQL copy of a warehouse table is often kept beside it.
+        if ["engine =", "default charset"].iter().any(|words| rest.after(words).is_some()) {
+            definition.family = Some("mysql");
+        }
+    }
+}
+
+/// How many columns a query gives, if its select list shows it.
+fn width(query: Cursor) -> Option<usize> {
+    let list = query.after("select")?;
+    let end =
+        list.positions().find(|here| matches!(here.keyword(), Keyword::FROM | Keyword::UNION));
+    let items = end.map_or(list, |end| list.until(end)).items();
+    let is_open = |item: &Cursor| {
+        let text = item.text();
+        text.ends_with('*')
+            || text.starts_with(['*', '`']) && text.contains(['(', '*'])
+            || item.tokens.len() == 1 && has_placeholder(text)
+    };
+    (!items.iter().any(is_open)).then_some(items.len())
+}
+
+fn volatility(function: Cursor, engine: &Engine) -> Udf {
+    let says = |words: &[&str]| words.iter().any(|words| function.after(words).is_some());
+    let language = function.after("language").and_then(|mut rest| rest.identifier());
+    if says(&["not deterministic", "volatile"]) {
+        return Udf::Volatile;
+    }
+    if says(&["deterministic", "immutable", "stable"]) {
+        return Udf::Deterministic;
+    }
+    let body = function.after("return").or(function.after("as"));
+    let is_class = language.is_none() && body.is_some_and(|body| body.kind() == Some(Kind::String));
+    match (language.as_deref(), body) {
+        (Some("python"), _) => Udf::Opaque,
+        (Some("sql") | None, Some(mut body))
+            if !is_class && function.kind() == Some(Kind::Open) && !says(&["location"]) =>
+        {
+            let text = if body.kind() == Some(Kind::String) {
+                body.take().unwrap_or_default()
+            } else {
+                body.text()
+            };
+            let tokens = syntax::lex(text, engine.dialect).tokens;
+            let is_volatile = |token: &syntax::Token| {
+                engine.builtin(&name(token.text(text))) == Some(BuiltinKind::Volatile)
+            };
+            match () {
+                () if tokens.iter().any(is_volatile) => Udf::Volatile,
+                () if Cursor::new(text, &tokens).after("from").is_some() => Udf::Plain,
+                () => Udf::Sql,
+            }
+        }
+        _ => Udf::Plain,
+    }
+}

@@ -1,0 +1,201 @@
+//! The clauses that say how a table is partitioned.
+
+use super::{bounds, columns};
+use crate::catalog::{Key, Level, Table};
+use crate::engine::{Engine, Layout};
+use crate::syntax::{self, Cursor, Keyword, Kind};
+use crate::value::{Name, Unit, name};
+
+/// Reads what follows a table's column list.
+pub(super) fn read(
+    options: Cursor,
+    table: &mut Table,
+    generated: &[(Name, Cursor)],
+    engine: &Engine,
+) {
+    for mut here in options.positions() {
+        match here.keyword() {
+            Keyword::PARTITIONED if here.eat("partitioned by") => {
+                let is_iceberg = here.eat("spec") || mentions_iceberg(options);
+                if let Some(list) = here.group() {
+                    hive_levels(list, is_iceberg, table, engine);
+                    add_sources_of(generated, table);
+                }
+            }
+            Keyword::PARTITION if here.eat("partition by") => partition_by(here, table, engine),
+            Keyword::PARTITION if here.eat("partition") => {
+                table.partitions.extend(
+                    here.group().map(|list| bounds::listed(list, None, 1)).unwrap_or_default(),
+                );
+            }
+            Keyword::WITH | Keyword::OPTIONS => {
+                for property in here.skip(1).group().map(Cursor::items).unwrap_or_default() {
+                    read_property(property, table, engine);
+                }
+            }
+            Keyword::SORTKEY => {
+                let Some(list) = here.skip(1).group() else { continue };
+                let keys =
+                    if options.after("interleaved").is_some() { list.items() } else { vec![list] };
+                keys.into_iter().for_each(|keys| columns::add_index(table, Layout::SortKey, keys));
+            }
+            // SQL Server: `ON scheme (column)`.
+            Keyword::ON
+                if here.skip(2).kind() == Some(Kind::Open)
+                    && here.skip(4).kind() == Some(Kind::Close)
+                    && table.levels.is_empty() =>
+            {
+                table.levels.extend(
+                    here.skip(3).identifier().map(|column| Level::on(Layout::Range, column)),
+                );
+            }
+            _ => {}
+        }
+    }
+}
+
+fn mentions_iceberg(options: Cursor) -> bool {
+    options.tokens.iter().any(|token| {
+        let content = name(token.content(options.sql));
+        content == "iceberg" || content.ends_with("icebergstoragehandler")
+    })
+}
+
+fn read_property(mut property: Cursor, table: &mut Table, engine: &Engine) {
+    table.requires_filter |= property.at("require_partition_filter = true");
+    let is_iceberg = property.at("partitioning");
+    if property.eat_any(&["partitioning = array", "partitioned_by = array"])
+        && let Some(list) = property.group()
+    {
+        let items: Vec<_> = list.items().into_iter().filter_map(|mut item| item.take()).collect();
+        listed_levels(&items, is_iceberg, table, engine);
+    }
+}
+
+/// Levels from texts such as `ds` and `day(ts)`, as properties and dbt's config give them.
+pub(in crate::catalog) fn listed_levels(
+    items: &[&str],
+    is_iceberg: bool,
+    table: &mut Table,
+    engine: &Engine,
+) {
+    let text = items.join(", ");
+    let tokens = syntax::lex(&text, engine.dialect).tokens;
+    hive_levels(Cursor::new(&text, &tokens), is_iceberg, table, engine);
+}
+
+fn hive_levels(list: Cursor, is_iceberg: bool, table: &mut Table, engine: &Engine) {
+    let items = list.items();
+    let is_transform =
+        |item: &Cursor| item.skip(1).kind() == Some(Kind::Open) && !item.at("trunc_time");
+    let identity = if is_iceberg || items.iter().any(is_transform) {
+        Layout::IcebergIdentity
+    } else {
+        Layout::Directory
+    };
+    for mut item in items {
+        let Some(word) = item.identifier() else { continue };
+        let Some(arguments) = item.group() else {
+            table.add_level(Level::on(identity, word), columns::column_type(item, engine));
+            continue;
+        };
+        let Some(column) = columns::first_column(arguments) else { continue };
+        match word.as_str() {
+            "trunc_time" => {
+                let alias = item.after("as").and_then(|mut alias| alias.identifier());
+                table.partition_automatically(column, alias, unit_in(arguments));
+            }
+            "identity" => table.add_level(Level::on(identity, column), None),
+            // Buckets spread rows for joins and point lookups. No query is expected to prune them.
+            "bucket" | "void" => {}
+            _ => {
+                let grain = Unit::parse(&word).or((word == "date").then_some(Unit::Day));
+                table.add_level(Level::on(Layout::IcebergTransform, column).by(grain), None);
+            }
+        }
+    }
+}
+
+fn unit_in(arguments: Cursor) -> Option<Unit> {
+    Unit::parse(arguments.items().get(1)?.clone().take()?)
+}
+
+/// Delta Lake derives a filter on a generated key from one on the column behind it.
+fn add_sources_of(generated: &[(Name, Cursor)], table: &mut Table) {
+    const DERIVING: [&str; 8] =
+        ["cast", "date", "to_date", "year", "substring", "date_format", "date_trunc", "trunc"];
+    for (key, expression) in generated {
+        let derives = table.is_key(key) && DERIVING.iter().any(|function| expression.at(function));
+        if let Some(source) =
+            columns::first_column(*expression).filter(|source| derives && !table.is_key(source))
+        {
+            let is_daily = table.levels.len() == 1
+                && DERIVING[..3].iter().any(|function| expression.at(function));
+            table
+                .levels
+                .push(Level::on(Layout::Generated, source).by(is_daily.then_some(Unit::Day)));
+        }
+    }
+}
+
+fn partition_by(mut clause: Cursor, table: &mut Table, engine: &Engine) {
+    let Some(level) = method(&mut clause, table, engine) else {
+        return by_expression(clause, table);
+    };
+    let mut levels = vec![level];
+    let count = |word| clause.after(word).and_then(|mut rest| rest.take()?.parse::<u64>().ok());
+    let mut sub_clause = clause.after("subpartition by");
+    levels.extend(sub_clause.as_mut().and_then(|clause| method(clause, table, engine)));
+    let list =
+        clause.positions().filter_map(|mut here| here.group()).find(|list| list.at("partition"));
+    // Oracle adds interval partitions by itself, so the DDL does not list them.
+    let buckets = if levels.len() > 1 { count("subpartitions") } else { Some(1) };
+    table.partitions = match (list, buckets) {
+        _ if clause.at("interval") || clause.at("automatic") => Vec::new(),
+        (Some(list), Some(buckets)) => bounds::listed(list, Some(&levels[0]), buckets),
+        (None, Some(1)) => bounds::buckets(count("partitions").unwrap_or(0)),
+        _ => Vec::new(),
+    };
+    table.levels = levels;
+}
+
+/// `RANGE (..)`, `LIST COLUMNS (..)` and the like.
+fn method(clause: &mut Cursor, table: &Table, engine: &Engine) -> Option<Level> {
+    let mut rest = *clause;
+    rest.eat("linear");
+    let layout = match rest.keyword() {
+        Keyword::RANGE => Layout::Range,
+        Keyword::LIST => Layout::List,
+        Keyword::HASH | Keyword::KEY => Layout::Hash,
+        _ => return None,
+    };
+    rest = rest.skip(1);
+    rest.eat_any(&["columns", "algorithm = 1", "algorithm = 2"]);
+    let list = rest.group()?;
+    *clause = rest;
+    let mut level = Level::over(layout, columns::keys(list));
+    if level.keys.is_empty() {
+        let primary = table.primary_key.iter().cloned();
+        level.keys = primary.map(|column| Key { column, expression: None }).collect();
+    }
+    let monotonic = &engine.planner.monotonic_key_functions;
+    if !monotonic.is_empty() && level.keys.first_mut()?.expression.take().is_some() {
+        let mut call = list;
+        let function = call.identifier().filter(|_| call.group().is_some() && call.is_empty());
+        level.function = function.filter(|function| monotonic.iter().any(|own| own == function));
+        if level.function.is_none() {
+            level.layout = Layout::Hash;
+        }
+    }
+    (!level.keys.is_empty()).then_some(level)
+}
+
+/// BigQuery: a column, its date or truncation, or `RANGE_BUCKET`.
+fn by_expression(mut clause: Cursor, table: &mut Table) {
+    let is_range = clause.at("range_bucket");
+    let Some(word) = clause.identifier() else { return };
+    let arguments = clause.group();
+    let column = arguments.and_then(columns::first_column).unwrap_or(word);
+    let kind = is_range.then_some(crate::value::Type::Integer);
+    table.partition_by_time(column, kind, arguments.and_then(unit_in));
+}

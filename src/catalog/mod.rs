@@ -1,0 +1,159 @@
+//! Tables, views and functions, learnt from the project's own files.
+//!
+//! A hook has no time to read every file. So each is only searched for the names that it may
+//! define, and is read when one of them is looked up.
+
+mod dbt;
+mod ddl;
+mod export;
+mod resolve;
+mod session;
+mod table;
+
+pub(crate) use ddl::{Head, Object, mentions};
+pub(crate) use export::read as read_export;
+pub(crate) use session::Session;
+pub(crate) use table::*;
+
+use crate::source::{self, Script};
+use crate::value::Name;
+use globset::GlobMatcher;
+use rustc_hash::FxHashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock, RwLock};
+
+type Definitions = FxHashMap<Name, Vec<Definition>>;
+type Loader = Box<dyn Fn(&Path) -> Vec<Script> + Send + Sync>;
+type Lookup = (Option<&'static str>, Vec<Name>);
+
+pub(crate) struct Catalog {
+    load: Loader,
+    files: Vec<(PathBuf, OnceLock<Definitions>)>,
+    files_by_name: FxHashMap<Name, Vec<u32>>,
+    /// From exports and dbt sources.
+    given: Definitions,
+    /// From the config, each by its name or for all that match a glob.
+    declared: Vec<(Option<GlobMatcher>, Table)>,
+    functions: FxHashMap<Name, Udf>,
+    resolved: RwLock<FxHashMap<Lookup, Relation>>,
+}
+
+fn by_name(into: &mut Definitions, definitions: impl IntoIterator<Item = Definition>) {
+    for definition in definitions {
+        into.entry(definition.bare_name().clone()).or_default().push(definition);
+    }
+}
+
+impl Catalog {
+    pub(crate) fn new(
+        load: Loader,
+        declared: Vec<(Option<GlobMatcher>, Table)>,
+        functions: FxHashMap<Name, Udf>,
+    ) -> Self {
+        let (files, files_by_name, given, resolved) = Default::default();
+        Self { load, files, files_by_name, given, declared, functions, resolved }
+    }
+
+    /// Notes that a file may define these names.
+    pub(crate) fn add_file(&mut self, path: PathBuf, names: Vec<Name>) {
+        let index = self.files.len() as u32;
+        self.files.push((path, OnceLock::new()));
+        for name in names {
+            let files = self.files_by_name.entry(name).or_default();
+            if files.last() != Some(&index) {
+                files.push(index);
+            }
+        }
+    }
+
+    /// Forgets what was read from a file that has changed. Returns whether any lookup used it.
+    pub(crate) fn replace_file(&mut self, path: &Path, names: Vec<Name>) -> bool {
+        let resolved = std::mem::take(self.resolved.get_mut().expect("no holder panics"));
+        let is_asked_for =
+            resolved.keys().any(|(_, name)| name.last().is_some_and(|bare| names.contains(bare)));
+        let known = self.files.iter().position(|(known, _)| known.as_os_str() == path.as_os_str());
+        let index = known.unwrap_or(self.files.len());
+        self.files.extend(known.is_none().then(|| (path.to_owned(), OnceLock::new())));
+        let was_read = self.files[index].1.take().is_some();
+        for name in names {
+            let files = self.files_by_name.entry(name).or_default();
+            if !files.contains(&(index as u32)) {
+                files.push(index as u32);
+            }
+        }
+        if !(was_read || is_asked_for) {
+            self.resolved = RwLock::new(resolved);
+        }
+        was_read || is_asked_for
+    }
+
+    pub(crate) fn add_definitions(&mut self, definitions: Vec<Definition>) {
+        by_name(&mut self.given, definitions);
+    }
+
+    pub(crate) fn add_dbt_project(&mut self, project: &source::dbt::Project) {
+        self.add_definitions(project.sources().filter_map(dbt::source).collect());
+        let mut models: Vec<_> = project.model_paths().collect();
+        models.sort_unstable();
+        for (name, path) in models {
+            self.add_file(path.to_owned(), vec![name.into()]);
+        }
+    }
+
+    fn definitions<'a>(&'a self, bare_name: &'a str) -> impl Iterator<Item = &'a Definition> {
+        let files = self.files_by_name.get(bare_name).into_iter().flatten();
+        let read = files.map(|index| {
+            let (path, definitions) = &self.files[*index as usize];
+            definitions.get_or_init(|| self.read(path))
+        });
+        read.chain([&self.given]).filter_map(move |all| all.get(bare_name)).flatten()
+    }
+
+    fn read(&self, path: &Path) -> Definitions {
+        let mut all = Definitions::default();
+        for script in (self.load)(path).into_iter().map(Arc::new) {
+            let definitions = match &script.model {
+                Some(model) => vec![dbt::model(&script, model)],
+                None => ddl::definitions(&script),
+            };
+            by_name(&mut all, definitions.into_iter().filter(|found| !found.is_temporary));
+        }
+        all
+    }
+
+    /// What a name means to the engines of one family, or with `None` to any engine.
+    pub(crate) fn relation(&self, name: &[Name], family: Option<&'static str>) -> Relation {
+        let lookup = (family, name.to_vec());
+        if let Some(relation) = self.resolved.read().expect("no holder panics").get(&lookup) {
+            return relation.clone();
+        }
+        let relation = resolve::Resolver::new(self, family, &Definitions::default()).relation(name);
+        self.resolved.write().expect("no holder panics").entry(lookup).or_insert(relation).clone()
+    }
+
+    /// Every table and view, in order.
+    pub(crate) fn all(&self) -> Vec<(Vec<Name>, Relation)> {
+        let bare_names = self.files_by_name.keys().chain(self.given.keys());
+        let definitions = bare_names.flat_map(|name| self.definitions(name));
+        let relations = definitions.filter(|found| !matches!(found.fact, Fact::Function(_)));
+        let mut names: Vec<_> = relations.map(|found| (found.name.clone(), found.family)).collect();
+        names.extend(self.declared.iter().map(|(_, table)| (table.name.clone(), None)));
+        names.sort_unstable();
+        names.dedup();
+        let mut all: Vec<_> = (names.into_iter())
+            .filter_map(|(name, family)| {
+                let relation = self.relation(&name, family);
+                let own = match &relation {
+                    Relation::Table(table) => table.name.clone(),
+                    Relation::View(view) => view.name.clone(),
+                    Relation::Conflict(_) => name,
+                    Relation::Unknown => return None,
+                };
+                Some((own, family, relation))
+            })
+            .collect();
+        all.sort_by(|a, b| (&a.0, a.1).cmp(&(&b.0, b.1)));
+        all.dedup_by(|b, a| a.0 == b.0 && (a.1 == b.1 || a.1.is_none()));
+        all.into_iter().map(|(name, _, relation)| (name, relation)).collect()
+    }
+}

@@ -1,0 +1,94 @@
+//! The catalog as one file sees it: its own definitions come first, and USE sets the database.
+
+use super::resolve::Resolver;
+use super::{Basis, Catalog, Definitions, Fact, Level, Relation, Table, Udf, by_name, ddl};
+use crate::engine::{Dialect, Engine, Layout};
+use crate::source::Script;
+use crate::syntax::Statement;
+use crate::value::{Name, Type, Unit};
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+use std::sync::Arc;
+
+pub(crate) struct Session<'a> {
+    pub catalog: &'a Catalog,
+    pub database: Option<Name>,
+    /// Tables are looked up for every family, as for a job whose database is not the project's.
+    pub spans_engines: bool,
+    local: Definitions,
+    resolved: RefCell<FxHashMap<Name, (Vec<Name>, &'static str, Relation)>>,
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn new(catalog: &'a Catalog, database: Option<Name>) -> Self {
+        Self {
+            catalog,
+            database,
+            spans_engines: false,
+            local: Definitions::default(),
+            resolved: RefCell::default(),
+        }
+    }
+
+    /// Takes in what a statement defines.
+    pub(crate) fn learn(&mut self, statement: &Statement, script: &Arc<Script>) {
+        let definitions = ddl::read(statement, script, &mut self.database);
+        for definition in &definitions {
+            self.resolved.get_mut().remove(definition.bare_name());
+        }
+        // One INSERT into a table tells as much as a thousand.
+        let is_new = |found: &super::Definition| {
+            !matches!(found.fact, Fact::Write { .. }) || !self.local.contains_key(found.bare_name())
+        };
+        let definitions: Vec<_> = definitions.into_iter().filter(is_new).collect();
+        by_name(&mut self.local, definitions);
+    }
+
+    pub(crate) fn relation(&self, name: &[Name], engine: &'static Engine) -> Relation {
+        if let Some(table) = wildcard(name).filter(|_| engine.dialect == Dialect::BigQuery) {
+            return Relation::Table(Arc::new(table));
+        }
+        let name = &ddl::qualify(name.to_vec(), self.database.as_ref());
+        let (bare, family) = (&name[name.len() - 1], engine.family.as_str());
+        if !self.local.contains_key(bare) {
+            return match self.catalog.relation(name, Some(family)) {
+                Relation::Unknown if self.spans_engines => self.catalog.relation(name, None),
+                relation => relation,
+            };
+        }
+        let mut resolved = self.resolved.borrow_mut();
+        if let Some((_, _, relation)) =
+            resolved.get(bare).filter(|seen| (&seen.0, seen.1) == (name, family))
+        {
+            return relation.clone();
+        }
+        let relation = Resolver::new(self.catalog, Some(family), &self.local).relation(name);
+        resolved.insert(bare.clone(), (name.clone(), family, relation.clone()));
+        relation
+    }
+
+    /// `None` for a function that nothing declares.
+    pub(crate) fn function(&self, name: &str, engine: &Engine) -> Option<Udf> {
+        let declared = |definition: &super::Definition| match definition.fact {
+            Fact::Function(udf) if definition.family == Some(&engine.family) => Some(udf),
+            _ => None,
+        };
+        let local = || self.local.get(name)?.iter().rev().find_map(declared);
+        let shared = || self.catalog.definitions(name).find_map(declared);
+        self.configured_function(name).or_else(local).or_else(shared)
+    }
+
+    pub(crate) fn configured_function(&self, name: &str) -> Option<Udf> {
+        self.catalog.functions.get(name).copied()
+    }
+}
+
+fn wildcard(name: &[Name]) -> Option<Table> {
+    name.last().filter(|bare| bare.ends_with('*'))?;
+    let mut table = Table::new(name.to_vec(), Basis::Name, None);
+    table.add_level(
+        Level::on(Layout::Suffix, "_table_suffix".into()).by(Some(Unit::Day)),
+        Some(Type::Text),
+    );
+    Some(table)
+}

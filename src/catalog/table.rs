@@ -1,0 +1,278 @@
+//! What is known of a table, a view or a function.
+
+use crate::engine::Layout;
+use crate::source::{Place, Script};
+use crate::syntax::Token;
+use crate::value::{Name, Type, Unit, Value};
+use std::sync::Arc;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Table {
+    pub name: Vec<Name>,
+    pub columns: Vec<Column>,
+    /// False where the table may have columns that are not listed.
+    pub is_complete: bool,
+    /// Empty for a table that is not partitioned.
+    pub levels: Vec<Level>,
+    /// Empty where the partitions are not known.
+    pub partitions: Vec<Partition>,
+    pub indexes: Vec<Level>,
+    pub primary_key: Vec<Name>,
+    pub requires_filter: bool,
+    pub basis: Basis,
+    pub place: Option<Place>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Basis {
+    #[default]
+    Ddl,
+    Insert,
+    Config,
+    Export,
+    Dbt,
+    /// A wildcard, whose name says all there is to know.
+    Name,
+    /// Not in the catalog. Any keys are assumed from their names.
+    Unknown,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Column {
+    pub name: Name,
+    pub kind: Option<Type>,
+}
+
+/// One level of partitioning, or one index.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Level {
+    pub layout: Layout,
+    pub keys: Vec<Key>,
+    /// The time that one partition covers.
+    pub grain: Option<Unit>,
+    /// The function that MySQL partitions by, which its planner sees through.
+    pub function: Option<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Key {
+    pub column: Name,
+    /// An expression that a filter must repeat.
+    pub expression: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Partition {
+    /// One for each level.
+    pub bounds: Vec<Bound>,
+    pub bytes: Option<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Bound {
+    /// Rows of values, with one for each key.
+    Values(Vec<Vec<Value>>),
+    /// On the first key. With more keys, the end belongs to the range too.
+    Range(Option<Value>, Option<Value>),
+    /// One of this many hash buckets.
+    Bucket(u64),
+    Any,
+}
+
+impl Level {
+    pub(crate) fn on(layout: Layout, column: Name) -> Self {
+        Self::over(layout, vec![Key { column, expression: None }])
+    }
+
+    pub(crate) fn over(layout: Layout, keys: Vec<Key>) -> Self {
+        Self { layout, keys, grain: None, function: None }
+    }
+
+    pub(crate) fn by(self, grain: Option<Unit>) -> Self {
+        Self { grain, ..self }
+    }
+
+    pub(crate) fn column(&self) -> &Name {
+        &self.keys[0].column
+    }
+}
+
+impl Key {
+    pub(crate) fn text(&self) -> &str {
+        self.expression.as_deref().unwrap_or(&self.column)
+    }
+}
+
+impl Table {
+    pub(crate) fn new(name: Vec<Name>, basis: Basis, place: Option<Place>) -> Self {
+        Self { name, basis, place, ..Self::default() }
+    }
+
+    pub(crate) fn display_name(&self) -> String {
+        self.name.join(".")
+    }
+
+    pub(crate) fn is_unknown(&self) -> bool {
+        self.basis == Basis::Unknown
+    }
+
+    pub(crate) fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.name == name)
+    }
+
+    pub(crate) fn type_of(&self, name: &str) -> Option<Type> {
+        self.column(name)?.kind
+    }
+
+    pub(crate) fn add_column(&mut self, name: Name, kind: Option<Type>) {
+        if self.column(&name).is_none() {
+            self.columns.push(Column { name, kind });
+        }
+    }
+
+    pub(crate) fn add_level(&mut self, level: Level, kind: Option<Type>) {
+        self.add_column(level.column().clone(), kind);
+        self.levels.push(level);
+    }
+
+    pub(crate) fn key_columns(&self) -> impl Iterator<Item = &Name> {
+        self.levels.iter().flat_map(|level| &level.keys).map(|key| &key.column)
+    }
+
+    pub(crate) fn key_texts(&self) -> Vec<&str> {
+        self.levels.iter().flat_map(|level| &level.keys).map(Key::text).collect()
+    }
+
+    pub(crate) fn is_key(&self, column: &str) -> bool {
+        self.key_columns().any(|key| key == column)
+    }
+
+    /// BigQuery's partitioning by one column, whose type decides what prunes.
+    pub(crate) fn partition_by_time(
+        &mut self,
+        column: Name,
+        kind: Option<Type>,
+        grain: Option<Unit>,
+    ) {
+        let grain = grain.or(Some(Unit::Day));
+        if column.starts_with("_partition") {
+            self.is_complete = false;
+            self.add_level(
+                Level::on(Layout::Time, "_partitiontime".into()).by(grain),
+                Some(Type::Timestamp),
+            );
+            return self.add_column("_partitiondate".into(), Some(Type::Date));
+        }
+        let level = match self.type_of(&column).or(kind) {
+            Some(Type::Integer) => Level::on(Layout::IntegerRange, column),
+            Some(Type::Datetime) => Level::on(Layout::Datetime, column).by(grain),
+            _ => Level::on(Layout::Time, column).by(grain),
+        };
+        self.add_level(level, kind);
+    }
+
+    /// MaxCompute's text key, generated from a time column.
+    pub(crate) fn partition_automatically(
+        &mut self,
+        source: Name,
+        key: Option<Name>,
+        grain: Option<Unit>,
+    ) {
+        let key = key.unwrap_or("_pt_col_0_".into());
+        self.add_level(Level::on(Layout::Directory, key).by(grain), Some(Type::Text));
+        self.add_level(Level::on(Layout::Generated, source).by(grain), None);
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct View {
+    pub name: Vec<Name>,
+    pub columns: Vec<Name>,
+    pub script: Arc<Script>,
+    /// The query, parsed only when something reads the view.
+    pub body: Vec<Token>,
+    /// The database that unqualified names in the body belong to.
+    pub database: Option<Name>,
+    pub place: Place,
+}
+
+/// What is known of a function that is not built in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Udf {
+    /// Gives the same result for the same arguments.
+    Deterministic,
+    /// May give another result on each call.
+    Volatile,
+    /// Never evaluated by the planner, like a Python function on Spark.
+    Opaque,
+    /// An expression in SQL, which a planner may inline.
+    #[serde(skip)]
+    Sql,
+    /// Declared with no word on volatility.
+    #[serde(skip)]
+    Plain,
+    #[serde(skip)]
+    Undeclared,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Relation {
+    Table(Arc<Table>),
+    View(Arc<View>),
+    /// Definitions that disagree, each with its place and what it says.
+    Conflict(Arc<[(Option<Place>, String)]>),
+    Unknown,
+}
+
+/// One statement's contribution to the catalog.
+#[derive(Clone, Debug)]
+pub(crate) struct Definition {
+    pub name: Vec<Name>,
+    /// `None` fits every engine.
+    pub family: Option<&'static str>,
+    /// Other files cannot see it.
+    pub is_temporary: bool,
+    pub fact: Fact,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Fact {
+    Table(Arc<Table>),
+    /// `CREATE TABLE .. LIKE`
+    Copy(Vec<Name>),
+    View(Arc<View>),
+    Function(Udf),
+    /// An INSERT: the keys in its PARTITION clause, and the columns that it fills if that is plain.
+    Write {
+        keys: Vec<Name>,
+        columns: Option<Vec<Name>>,
+        width: Option<usize>,
+        place: Place,
+    },
+    /// Columns, indexes, levels or partitions that are added to a table.
+    Addition(Arc<Table>),
+    /// A table that is a partition of this one.
+    Child(Name, Bound),
+    /// Partitions from an export, with the names of their keys if it gives them.
+    Listing(Arc<Table>),
+}
+
+impl Definition {
+    pub(crate) fn shared(name: Vec<Name>, fact: Fact) -> Self {
+        Self { name, family: None, is_temporary: false, fact }
+    }
+
+    pub(crate) fn bare_name(&self) -> &Name {
+        self.name.last().expect("a name has a part")
+    }
+}
+
+impl Relation {
+    pub(crate) fn as_table(&self) -> Option<&Table> {
+        match self {
+            Self::Table(table) => Some(table),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,320 @@
+//! `prunelint.toml`, and the settings that it gives one file.
+
+use crate::catalog::Udf;
+use crate::engine::Engine;
+use crate::rules::Rule;
+use crate::segment::{PLATFORM, Source};
+use crate::source::Variables;
+use crate::value::{Name, name};
+use encoding_rs::Encoding;
+use globset::{GlobBuilder, GlobMatcher};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use schemars::JsonSchema;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+/// The settings of prunelint. All are optional.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Config {
+    /// The engine that runs the SQL. The default is maxcompute.
+    #[schemars(with = "Option<String>")]
+    engine: Option<Checked<&'static Engine>>,
+    /// Files that are neither checked nor learnt from, as patterns of .gitignore.
+    #[schemars(with = "Vec<String>")]
+    pub exclude: Paths,
+    /// The encoding of files that have no byte order mark. The default is utf-8.
+    #[schemars(with = "Option<String>")]
+    encoding: Option<Checked<&'static Encoding>>,
+    /// Folders, DDL files and exports to learn tables from, beyond the project's own files.
+    pub catalog: Vec<PathBuf>,
+    /// Columns taken for the partition key of a table that is not in the catalog.
+    assume_partition_columns: Option<Vec<String>>,
+    /// Tables that may be read whole, as globs.
+    #[schemars(with = "Vec<String>")]
+    allow_full_scan: Vec<Checked<GlobMatcher>>,
+    /// The most partitions that one scan may read.
+    pub max_partitions: Option<u64>,
+    /// The price of scanning one GB, in US dollars.
+    pub usd_per_gb: Option<f64>,
+    /// The file of findings that are known and tolerated.
+    pub baseline: Option<PathBuf>,
+    /// Values for placeholders.
+    variables: BTreeMap<String, Variable>,
+    /// What SQL does not show of user functions.
+    pub functions: BTreeMap<String, Udf>,
+    /// The partition keys of tables, by name or glob.
+    #[schemars(with = "BTreeMap<String, Declaration>")]
+    pub tables: BTreeMap<TableGlob, Declaration>,
+    /// The severity of rules.
+    #[schemars(with = "BTreeMap<String, Level>")]
+    rules: BTreeMap<Checked<&'static str>, Level>,
+    pub segments: Segments,
+    /// Settings for some paths. A later entry wins.
+    overrides: Vec<Override>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Level {
+    Off,
+    Warning,
+    Error,
+}
+
+/// A table stands for dotted names, such as bdp.system.bizdate.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a string, a number or a truth value")]
+enum Variable {
+    Text(String),
+    Integer(i64),
+    Decimal(f64),
+    Flag(bool),
+    Group(BTreeMap<String, Variable>),
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Declaration {
+    /// The keys, outermost first. Empty for a table that is not partitioned.
+    pub partitioned_by: Vec<String>,
+}
+
+/// What job configs do not say.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Segments {
+    /// By the middle part of an address such as dwh/shop/orders.
+    pub databases: BTreeMap<String, Database>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Database {
+    /// An engine, or a service such as facebook, http or s3.
+    #[serde(rename = "type")]
+    #[schemars(with = "Option<String>")]
+    kind: Option<Checked<Source>>,
+    /// How many CPUs the database has.
+    pub cpus: Option<u64>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Override {
+    /// Patterns of .gitignore, from the folder of the config.
+    #[schemars(with = "Vec<String>")]
+    paths: Paths,
+    #[schemars(with = "Option<String>")]
+    engine: Option<Checked<&'static Engine>>,
+    #[schemars(with = "Option<String>")]
+    encoding: Option<Checked<&'static Encoding>>,
+    #[serde(default)]
+    variables: BTreeMap<String, Variable>,
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Level>")]
+    rules: BTreeMap<Checked<&'static str>, Level>,
+}
+
+/// What holds for one file.
+pub(crate) struct Settings {
+    pub engine: &'static Engine,
+    /// False where the default is used for want of anything better.
+    pub is_engine_known: bool,
+    pub encoding: &'static Encoding,
+    pub variables: Variables,
+    pub rules: BTreeMap<&'static str, Level>,
+}
+
+impl Config {
+    /// `None` for a `pyproject.toml` with no section for prunelint.
+    pub(crate) fn parse(text: &str, is_pyproject: bool) -> Result<Option<Self>, toml::de::Error> {
+        #[derive(Deserialize)]
+        struct Pyproject {
+            tool: Option<Tools>,
+        }
+        #[derive(Deserialize)]
+        struct Tools {
+            prunelint: Option<Config>,
+        }
+        match is_pyproject {
+            true if !text.contains("prunelint") => Ok(None),
+            true => Ok(toml::from_str::<Pyproject>(text)?.tool.and_then(|tool| tool.prunelint)),
+            false => toml::from_str(text).map(Some),
+        }
+    }
+
+    /// `path` is from the config's folder. `chosen` is from the command line, and `implied` by the
+    /// kind of file.
+    pub(crate) fn settings(
+        &self,
+        path: &Path,
+        chosen: Option<&'static Engine>,
+        implied: Option<&'static Engine>,
+    ) -> Settings {
+        let overrides: Vec<_> =
+            self.overrides.iter().filter(|entry| entry.paths.contains(path)).collect();
+        let engine = overrides.iter().rev().find_map(|entry| entry.engine).map(|engine| engine.0);
+        let engine = engine.or(chosen).or(self.engine.map(|engine| engine.0)).or(implied);
+        let encoding = overrides.iter().rev().find_map(|entry| entry.encoding).or(self.encoding);
+        let mut variables = Variables::new();
+        for group in
+            [&self.variables].into_iter().chain(overrides.iter().map(|entry| &entry.variables))
+        {
+            flatten(group, "", &mut variables);
+        }
+        let rules = self.rules.iter().chain(overrides.iter().flat_map(|entry| &entry.rules));
+        Settings {
+            engine: engine.unwrap_or_else(|| Engine::known("maxcompute")),
+            is_engine_known: engine.is_some(),
+            encoding: encoding.map_or(encoding_rs::UTF_8, |encoding| encoding.0),
+            variables,
+            rules: rules.map(|(rule, level)| (rule.0, *level)).collect(),
+        }
+    }
+
+    pub(crate) fn assumed_keys(&self, engine: &Engine) -> Vec<Name> {
+        self.assume_partition_columns
+            .as_ref()
+            .unwrap_or(&engine.assume_partition_columns)
+            .iter()
+            .map(|key| name(key))
+            .collect()
+    }
+
+    pub(crate) fn allows_full_scan(&self, table: &[Name]) -> bool {
+        self.allow_full_scan.iter().any(|glob| {
+            // A pattern may name a database that the table's own definition leaves out.
+            let is_named = || {
+                table.len() == 1
+                    && glob
+                        .0
+                        .glob()
+                        .glob()
+                        .rsplit_once('.')
+                        .is_some_and(|(_, bare)| bare.eq_ignore_ascii_case(&table[0]))
+            };
+            (0..table.len()).any(|from| glob.0.is_match(table[from..].join("."))) || is_named()
+        })
+    }
+}
+
+impl Database {
+    pub(crate) fn source(&self) -> Option<Source> {
+        self.kind.map(|kind| kind.0)
+    }
+}
+
+fn flatten(group: &BTreeMap<String, Variable>, prefix: &str, into: &mut Variables) {
+    for (key, value) in group {
+        let text = match value {
+            Variable::Text(text) => text.clone(),
+            Variable::Integer(number) => number.to_string(),
+            Variable::Decimal(number) => number.to_string(),
+            Variable::Flag(flag) => flag.to_string(),
+            Variable::Group(inner) => {
+                flatten(inner, &format!("{prefix}{key}."), into);
+                continue;
+            }
+        };
+        into.insert(format!("{prefix}{key}"), text);
+    }
+}
+
+/// A string that is checked as it is read, so that an error points at it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Checked<T>(T);
+
+trait Check: Sized {
+    fn check(text: &str) -> Result<Self, String>;
+}
+
+impl<'de, T: Check> Deserialize<'de> for Checked<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        T::check(&String::deserialize(deserializer)?).map(Self).map_err(D::Error::custom)
+    }
+}
+
+impl Check for &'static Engine {
+    fn check(text: &str) -> Result<Self, String> {
+        Engine::named(text)
+    }
+}
+
+impl Check for &'static Encoding {
+    fn check(text: &str) -> Result<Self, String> {
+        Encoding::for_label_no_replacement(text.as_bytes())
+            .ok_or_else(|| format!("unknown encoding `{text}`; try utf-8, gb18030 or utf-16le"))
+    }
+}
+
+/// A rule's name.
+impl Check for &'static str {
+    fn check(text: &str) -> Result<Self, String> {
+        Rule::named(text).map(|rule| rule.name)
+    }
+}
+
+impl Check for Source {
+    fn check(text: &str) -> Result<Self, String> {
+        PLATFORM.source(text)
+    }
+}
+
+impl Check for GlobMatcher {
+    fn check(text: &str) -> Result<Self, String> {
+        GlobBuilder::new(text)
+            .case_insensitive(true)
+            .build()
+            .map(|glob| glob.compile_matcher())
+            .map_err(|error| error.to_string())
+    }
+}
+
+/// A table's name, or a glob that is known to be valid.
+#[derive(Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(try_from = "String")]
+pub(crate) struct TableGlob(pub String);
+
+impl TryFrom<String> for TableGlob {
+    type Error = globset::Error;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        globset::Glob::new(&text).map(|_| Self(text.to_lowercase()))
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub(crate) struct Paths(Option<Gitignore>);
+
+impl TryFrom<Vec<String>> for Paths {
+    type Error = ignore::Error;
+
+    fn try_from(patterns: Vec<String>) -> Result<Self, Self::Error> {
+        let mut builder = GitignoreBuilder::new("");
+        for pattern in patterns {
+            builder.add_line(
+                None,
+                &pattern.strip_prefix("./").map_or(pattern.clone(), |rest| format!("/{rest}")),
+            )?;
+        }
+        builder.build().map(Some).map(Self)
+    }
+}
+
+impl Paths {
+    /// `path` is from the config's folder. One outside it is absolute, and matches nothing.
+    pub(crate) fn contains(&self, path: &Path) -> bool {
+        self.0.as_ref().is_some_and(|patterns| {
+            !path.has_root() && patterns.matched_path_or_any_parents(path, false).is_ignore()
+        })
+    }
+}
+
+/// The JSON Schema of `prunelint.toml`.
+pub(crate) fn schema() -> String {
+    serde_json::to_string_pretty(&schemars::schema_for!(Config)).expect("a schema is JSON")
+}

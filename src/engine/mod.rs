@@ -1,0 +1,178 @@
+//! Engines as data: each is a profile in `rules/engines/`, loaded when first used.
+
+mod planner;
+
+pub(crate) use planner::*;
+
+use crate::data;
+use crate::value::Type;
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use std::sync::{LazyLock, OnceLock};
+use toml::{Table, Value};
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Dialect {
+    Hive,
+    Trino,
+    BigQuery,
+    Postgres,
+    MySql,
+    Oracle,
+    SqlServer,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum BuiltinKind {
+    Deterministic,
+    Volatile,
+    Aggregate,
+}
+
+/// How to write things in the engine's SQL. `{}` stands for the operand.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Spelling {
+    pub date: String,
+    pub datetime: String,
+    pub timestamp: String,
+    pub day_after: Option<String>,
+    /// The date of a timestamp, where WHERE can compute it.
+    pub date_of: Option<String>,
+    /// These two also take `{name}` and `{table}`.
+    pub index: Option<String>,
+    pub expression_index: Option<String>,
+}
+
+/// Sentences that findings add for this engine.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Advice {
+    pub udf: Option<String>,
+    pub filter_in_on: Option<String>,
+    pub full_scan: Option<String>,
+    pub subquery: Option<String>,
+}
+
+/// A SQL engine: its dialect, its built-in functions and what its planner can do.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Engine {
+    #[serde(skip)]
+    pub name: &'static str,
+    pub(crate) title: String,
+    aliases: Vec<String>,
+    /// Shell commands that run SQL on this engine, each with the options that take it.
+    pub(crate) commands: FxHashMap<String, Vec<String>>,
+    pub(crate) dialect: Dialect,
+    /// Engines of one family share their tables.
+    pub(crate) family: String,
+    functions: String,
+    pub(crate) assume_partition_columns: Vec<String>,
+    pub(crate) max_partitions: Option<u64>,
+    pub(crate) usd_per_gb: Option<f64>,
+    /// False where WHERE takes nothing but bare columns on the left.
+    pub(crate) expressions_in_where: bool,
+    pub(crate) indexes_every_column: bool,
+    /// Built-ins that take a lone date on other engines, and not on this one.
+    pub(crate) not_on_dates: Vec<String>,
+    /// Lower-case text that marks SQL as this engine's.
+    pub(crate) telltales: Vec<String>,
+    pub(crate) spelling: Spelling,
+    #[serde(default)]
+    pub(crate) advice: Advice,
+    pub(crate) planner: Planner,
+    #[serde(skip)]
+    builtins: OnceLock<FxHashMap<&'static str, BuiltinKind>>,
+}
+
+/// The profile that all others extend. It is not an engine.
+const BASE: &str = "standard";
+const EVIDENCE: [&str; 3] = ["inferred", "documented", "measured"];
+
+static ENGINES: LazyLock<Vec<(&str, OnceLock<Engine>)>> = LazyLock::new(|| {
+    let names = data::stems("engines").filter(|name| ![BASE, "README"].contains(name));
+    names.map(|name| (name, OnceLock::new())).collect()
+});
+
+impl Engine {
+    /// Finds an engine by its name or an alias, in any letter case.
+    pub fn named(name: &str) -> Result<&'static Self, String> {
+        let name = name.to_lowercase();
+        let listed = ENGINES.iter().find(|(listed, _)| *listed == name);
+        listed
+            .map(|(name, cell)| cell.get_or_init(|| Self::load(name)))
+            .or_else(|| Self::all().find(|engine| engine.aliases.contains(&name)))
+            .ok_or_else(|| {
+                let names: Vec<_> = ENGINES.iter().map(|(name, _)| *name).collect();
+                format!("unknown engine `{name}`; the engines are {}", names.join(", "))
+            })
+    }
+
+    /// An engine whose name is written in the program.
+    pub(crate) fn known(name: &str) -> &'static Self {
+        Self::named(name).expect("the engine has a profile")
+    }
+
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        ENGINES.iter().map(|(name, cell)| cell.get_or_init(|| Self::load(name)))
+    }
+
+    fn load(name: &'static str) -> Self {
+        let engine = profile(name).try_into();
+        Self { name, ..engine.unwrap_or_else(|error| panic!("profile {name}: {error}")) }
+    }
+
+    /// Reads a type's name, in lower case.
+    pub(crate) fn type_named(&self, spelled: &str) -> Type {
+        match Type::parse(spelled) {
+            Type::Datetime
+                if self.dialect == Dialect::BigQuery && spelled.starts_with("timestamp") =>
+            {
+                Type::Timestamp
+            }
+            kind => kind,
+        }
+    }
+
+    pub(crate) fn builtin(&self, name: &str) -> Option<BuiltinKind> {
+        let builtins = self.builtins.get_or_init(|| {
+            let list = data::text(&format!("functions/{}.txt", self.functions));
+            let lines = list.expect("the profile names a function list").lines();
+            let entry = |line: &'static str| match line.split_once(' ') {
+                Some((name, "volatile")) => (name, BuiltinKind::Volatile),
+                Some((name, "aggregate")) => (name, BuiltinKind::Aggregate),
+                _ => (line, BuiltinKind::Deterministic),
+            };
+            lines.filter(|line| !line.starts_with('#')).map(entry).collect()
+        });
+        builtins.get(name).copied()
+    }
+}
+
+/// A profile laid over the one that it extends, with its facts gathered under `planner`.
+fn profile(name: &str) -> Table {
+    let text = data::text(&format!("engines/{name}.toml")).expect("the profile exists");
+    let mut own: Table = text.parse().unwrap_or_else(|error| panic!("profile {name}: {error}"));
+    let mut merged = match own.remove("extends") {
+        Some(Value::String(parent)) => profile(&parent),
+        _ => Table::new(),
+    };
+    merged.extend(["aliases", "telltales"].map(|own| (own.to_owned(), Value::Array(Vec::new()))));
+    merged.insert("commands".into(), Value::Table(Table::new()));
+    for facts in EVIDENCE.map(|evidence| own.remove(evidence)).into_iter().flatten() {
+        overlay(&mut merged, Table::from_iter([("planner".to_owned(), facts)]));
+    }
+    overlay(&mut merged, own);
+    merged
+}
+
+fn overlay(base: &mut Table, top: Table) {
+    for (key, value) in top {
+        match (base.get_mut(&key), value) {
+            (Some(Value::Table(below)), Value::Table(above)) => overlay(below, above),
+            (_, value) => drop(base.insert(key, value)),
+        }
+    }
+}

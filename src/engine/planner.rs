@@ -1,0 +1,183 @@
+//! What a query planner can do. `rules/engines/*.toml` gives each engine's answers.
+
+use serde::Deserialize;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Support {
+    Yes,
+    No,
+    #[default]
+    Unknown,
+}
+
+impl From<bool> for Support {
+    fn from(yes: bool) -> Self {
+        if yes { Self::Yes } else { Self::No }
+    }
+}
+
+/// How the planner finds that a condition discards an outer join's padded rows.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Narrowing {
+    Never,
+    /// Only through operators and functions that return NULL for NULL.
+    Strict,
+    /// By evaluating the condition on NULLs, so also through `coalesce` and `CASE`.
+    Evaluated,
+    Unknown,
+}
+
+/// Which filters on one side of an equality the planner repeats for the other.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Carry {
+    Nothing,
+    /// `column = constant` alone.
+    Constants,
+    /// Comparisons and lists on the bare column.
+    Comparisons,
+    Anything,
+    Unknown,
+}
+
+/// Whether values found during execution can exclude partitions.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Runtime {
+    Never,
+    Possible,
+    Guaranteed,
+    Unknown,
+}
+
+/// What happens when a comparison converts the key.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Conversion {
+    Prunes,
+    Unguaranteed,
+    Full,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Merge {
+    /// Planned like any other join.
+    Join,
+    /// Each side is pruned by its own conditions in ON, and the target by none if a clause
+    /// acts on its unmatched rows.
+    OwnConditions,
+    /// As above, but conditions in the WHEN clauses count too.
+    WhenClauses,
+}
+
+/// The way in which one level of a table is laid out, which decides what can prune it.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Layout {
+    /// A folder for each value, as in Hive.
+    Directory,
+    IcebergIdentity,
+    IcebergTransform,
+    /// The column from which a directory key is generated.
+    Generated,
+    List,
+    Range,
+    Hash,
+    /// BigQuery's partitioning by a DATE or TIMESTAMP column, or by ingestion time.
+    Time,
+    Datetime,
+    IntegerRange,
+    /// The shards behind a wildcard table.
+    Suffix,
+    SortKey,
+    Index,
+}
+
+/// The conditions that prune one layout. Equality with a constant always does.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Matching {
+    /// Any deterministic condition over keys alone is evaluated for each partition.
+    pub evaluates: bool,
+    pub ranges: Support,
+    pub lists: Support,
+    pub or: Support,
+    pub not_equal: Support,
+    pub null_safe_equal: Support,
+    pub prefix_like: Support,
+    /// Functions seen through: a name, or `name:argument` where a constant argument matters.
+    pub through: Vec<String>,
+    pub other_functions: Support,
+}
+
+/// A setting in a script that changes what the planner does.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Switch {
+    AllowFullScan,
+    TrustUdfs,
+    DistrustUdfs,
+    RuntimeJoins,
+}
+
+/// `rules/engines/README.md` describes each field.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Planner {
+    pub udfs: Support,
+    pub deterministic_udfs: Support,
+    pub sql_udfs: Support,
+    pub undeclared_functions: Support,
+    pub volatile_functions: Support,
+
+    pub text_key_with_number: Conversion,
+    pub integer_key_with_decimal: Conversion,
+    pub date_key_with_timestamp: Conversion,
+    pub numeric_expression_with_text: Conversion,
+    /// Empty where an expression key prunes only if the query repeats the expression.
+    pub monotonic_key_functions: Vec<String>,
+    pub layouts: BTreeMap<Layout, Matching>,
+
+    pub narrowing: Narrowing,
+    pub on_prunes_padded_side: Support,
+    pub on_prunes_preserved_side: bool,
+    pub coalesces_using_columns: bool,
+    pub merge: Merge,
+
+    pub carries_across_inner_joins: Carry,
+    pub carries_across_outer_joins: Carry,
+    pub carries_into_semi_joins: Carry,
+    pub carries_out_of_semi_joins: Carry,
+    pub carries_into_scalar_subqueries: Carry,
+    pub carries_within_on: bool,
+    pub carries_from_padded_side: bool,
+    pub carries_out_of_unmerged_subqueries: bool,
+    pub carries_in_one_pass: bool,
+    pub substitutes_constants: bool,
+    pub folds_constant_relations: Support,
+    pub folds_constant_subqueries: Support,
+
+    pub pushes_having: bool,
+    pub pushes_into_except: bool,
+    pub pushes_past_volatile_columns: bool,
+    pub pushes_beside_volatile_filters: Support,
+    pub pushes_past_common_grouping_keys: bool,
+    pub drops_unused_columns_first: bool,
+    pub materializes_shared_ctes: bool,
+    pub limit_stops_early: bool,
+
+    pub runtime_scalar_subqueries: Runtime,
+    pub runtime_in_subqueries: Runtime,
+    pub runtime_correlations: Runtime,
+    pub runtime_inner_joins: Runtime,
+    pub runtime_outer_joins: Runtime,
+    pub runtime_inequalities: bool,
+
+    /// `name=value` in lower case.
+    pub switches: BTreeMap<String, Switch>,
+}

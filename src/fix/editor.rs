@@ -1,0 +1,204 @@
+//! The tokens around a span, and the small rewrites.
+
+use super::Rewrite;
+use crate::plan::{Expr, Kind, Traits};
+use crate::prune::{Condition, Filter, Scan};
+use crate::source::{Script, Span};
+use crate::syntax::{self, Keyword, Token};
+use std::ops::Range;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Editor<'a> {
+    pub(super) script: &'a Script,
+    pub(super) tokens: &'a [Token],
+}
+
+impl<'a> Editor<'a> {
+    pub(crate) fn new(script: &'a Script, tokens: &'a [Token]) -> Self {
+        Self { script, tokens }
+    }
+
+    /// The text as the user wrote it. `None` if a variable or template gave some of it.
+    pub(super) fn written(&self, span: Span) -> Option<&'a str> {
+        self.script.file.text.get(self.script.editable(span)?)
+    }
+
+    /// The tokens of a span, with the brackets that hold nothing else.
+    pub(super) fn bracketed(&self, span: Span) -> Option<Range<usize>> {
+        (span.script == self.script.id).then_some(())?;
+        let mut range = self.tokens.partition_point(|token| token.start < span.start)
+            ..self.tokens.partition_point(|token| token.start < span.end);
+        while self.kind_at(range.start.wrapping_sub(1)) == Some(syntax::Kind::Open)
+            && self.kind_at(range.end) == Some(syntax::Kind::Close)
+        {
+            range = range.start - 1..range.end + 1;
+        }
+        (!range.is_empty()).then_some(range)
+    }
+
+    pub(super) fn span_of(&self, tokens: Range<usize>) -> Span {
+        self.script.span(
+            self.tokens[tokens.start].start as usize..self.tokens[tokens.end - 1].end as usize,
+        )
+    }
+
+    pub(super) fn kind_at(&self, at: usize) -> Option<syntax::Kind> {
+        self.tokens.get(at).map(|token| token.kind)
+    }
+
+    pub(super) fn keyword_at(&self, at: usize) -> Keyword {
+        self.tokens.get(at).map_or(Keyword::NoKeyword, |token| token.keyword)
+    }
+
+    /// Writes keywords in the letter case of the clause that `near` is in.
+    pub(super) fn cased(&self, words: &str, near: Span) -> String {
+        let before = &self.tokens[..self.tokens.partition_point(|token| token.start < near.start)];
+        let clause = before.iter().rev().find(|token| {
+            matches!(
+                token.keyword,
+                Keyword::WHERE | Keyword::ON | Keyword::AND | Keyword::OR | Keyword::FROM
+            )
+        });
+        let is_lower = clause
+            .is_some_and(|token| token.text(self.script.text()).starts_with(char::is_lowercase));
+        if is_lower { words.to_lowercase() } else { words.to_owned() }
+    }
+
+    /// How a span reads after a rewrite, on one line.
+    pub(crate) fn preview(&self, span: Span, rewrite: &Rewrite) -> String {
+        const LONGEST: usize = 600;
+        let changes: Vec<_> = rewrite
+            .changes
+            .iter()
+            .filter(|(changed, _)| span.contains(*changed))
+            .cloned()
+            .collect();
+        let text = self.spliced(span, &changes);
+        let line = text[..text.floor_char_boundary(LONGEST)]
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
+        if text.len() > LONGEST { format!("{line} ...") } else { line }
+    }
+
+    fn spliced(&self, span: Span, changes: &[(Span, String)]) -> String {
+        let part = Some(span.range()).filter(|_| span.script == self.script.id).unwrap_or_default();
+        super::spliced(
+            self.script.text(),
+            part,
+            changes.iter().map(|(changed, text)| (changed.range(), text.as_str())),
+        )
+    }
+
+    pub(crate) fn quote(&self, values: &[Span]) -> Option<Rewrite> {
+        values.iter().all(|span| span.script == self.script.id).then_some(())?;
+        let quoted = |span: &Span| {
+            (*span, format!("'{}'", self.script.text()[span.range()].replace(' ', "")))
+        };
+        Rewrite::new("Quote the value", false, values.iter().map(quoted).collect())
+    }
+
+    /// `ds = 'x' AND a OR b` was probably meant as `ds = 'x' AND (a OR b)`.
+    pub(crate) fn bracket_or(&self, condition: &Condition, scan: &Scan) -> Option<Rewrite> {
+        let or = &condition.expr;
+        let is_keyed = |expr: &Expr| scan.key_in(expr).is_some();
+        let (first, last) = (or.args.first()?, or.args.last()?);
+        let is_bare_and = |branch: &Expr| {
+            matches!(branch.kind, Kind::And)
+                && self
+                    .bracketed(branch.span)
+                    .is_some_and(|tokens| self.span_of(tokens) == branch.span)
+        };
+        if !matches!(or.kind, Kind::Or)
+            || !is_as_written(or)
+            || or.args.iter().filter(|branch| is_keyed(branch)).count() != 1
+        {
+            return None;
+        }
+        let (from, to) = if is_keyed(first) && is_bare_and(first) {
+            (first.args.last().filter(|term| !is_keyed(term))?, last)
+        } else {
+            (
+                first,
+                last.args
+                    .first()
+                    .filter(|term| is_keyed(last) && is_bare_and(last) && !is_keyed(term))?,
+            )
+        };
+        let tokens = self.bracketed(from.span)?.start..self.bracketed(to.span)?.end;
+        let depth =
+            self.tokens.get(tokens.clone())?.iter().try_fold(0, |depth, token| {
+                Some(depth + token.nesting()).filter(|depth| *depth >= 0)
+            });
+        let inside = (depth == Some(0) && !tokens.is_empty()).then(|| self.span_of(tokens))?;
+        Rewrite::new(
+            "Bracket the OR",
+            false,
+            vec![(inside.before(), "(".into()), (inside.after(), ")".into())],
+        )
+    }
+
+    /// Filters that the planner does not carry across an equality, written out for the other side.
+    pub(crate) fn repeat(&self, filters: &[&Filter]) -> Option<(String, Option<Rewrite>)> {
+        let carried = filters.first()?.condition.carried.as_ref()?;
+        let filters: Vec<_> = filters
+            .iter()
+            .map(|filter| &filter.condition)
+            .filter(|own| own.carried.as_ref().is_some_and(|own| own.via == carried.via))
+            .collect();
+        // USING has no place for a condition, and no name for one side.
+        (carried.via.script == self.script.id
+            && carried.via != carried.column
+            && carried.via.contains(carried.column))
+        .then_some(())?;
+        let column = &self.script.text()[carried.column.range()];
+        let restate = |condition: &&Condition| {
+            let mut changes = Vec::new();
+            condition.expr.find(Traits::COLUMN, &mut |node| {
+                changes.extend(node.as_column().map(|_| (node.span, column.to_owned())));
+                false
+            });
+            changes.sort();
+            changes.dedup();
+            let is_own_text = condition.span.script == self.script.id
+                && is_as_written(&condition.expr)
+                && changes
+                    .iter()
+                    .all(|(span, _)| condition.span.contains(*span) && *span != condition.span);
+            let text = (is_own_text && !condition.is_branched)
+                .then(|| self.spliced(condition.span, &changes))?;
+            Some(if matches!(condition.expr.kind, Kind::Or) { format!("({text})") } else { text })
+        };
+        let and = self.cased(" AND ", carried.via);
+        let text = filters.iter().map(restate).collect::<Option<Vec<_>>>()?.join(&and);
+        // A positional parameter that is written twice would have to be bound twice.
+        let is_safe = filters.iter().all(|condition| {
+            condition.carried.as_ref().is_some_and(|own| own.may_be_written)
+                && self
+                    .written(condition.span)
+                    .is_some_and(|text| !text.contains('?') && !text.contains("%s"))
+                && !condition.expr.has(Traits::UDF | Traits::VOLATILE)
+        });
+        let equality = self.bracketed(carried.via)?;
+        let is_term = matches!(
+            self.keyword_at(equality.start.wrapping_sub(1)),
+            Keyword::ON | Keyword::AND | Keyword::WHERE
+        ) || self.keyword_at(equality.end) == Keyword::AND;
+        let is_equality = self
+            .written(carried.via)
+            .is_some_and(|text| text.contains('=') && !text.contains(['!', ',', '(']));
+        let insertion = vec![(self.span_of(equality).after(), format!("{and}{text}"))];
+        let rewrite = (is_safe && is_term && is_equality)
+            .then(|| Rewrite::new("Repeat the filter across the join", true, insertion));
+        Some((text, rewrite.flatten()))
+    }
+}
+
+/// Whether no NOT has been pushed into the condition.
+fn is_as_written(expr: &Expr) -> bool {
+    match &expr.kind {
+        Kind::And | Kind::Or => expr.args.iter().all(|term| is_as_written(term)),
+        Kind::Test(test) => test.op == test.written,
+        kind => !matches!(kind, Kind::Not),
+    }
+}

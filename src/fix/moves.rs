@@ -1,0 +1,109 @@
+//! Moves conditions around an outer join. That changes the result, so none of these is safe.
+
+use super::{Editor, Rewrite};
+use crate::plan::{Filter, Kind};
+use crate::prune::{JoinSite, Scan};
+use crate::source::Span;
+use crate::syntax::{Cursor, Keyword};
+use std::collections::BTreeSet;
+
+type Changes = Vec<(Span, String)>;
+
+impl Editor<'_> {
+    pub(crate) fn move_to_on(&self, conditions: &[Span], join: &JoinSite) -> Option<Rewrite> {
+        let (mut changes, text) = self.remove(conditions)?;
+        changes.extend(self.append(join.on.as_ref()?, &text)?);
+        Rewrite::new("Move the filter into ON", false, changes)
+    }
+
+    pub(crate) fn move_to_where(&self, conditions: &[Span], join: &JoinSite) -> Option<Rewrite> {
+        join.on.as_ref()?.span?;
+        let (mut changes, text) = self.remove(conditions)?;
+        match &join.filter {
+            Some(filter) => changes.extend(self.append(filter, &text)?),
+            None => changes.push((
+                join.from.after(),
+                format!("{}{text}", self.cased(" WHERE ", conditions[0])),
+            )),
+        }
+        Rewrite::new("Move the filter into WHERE", false, changes)
+    }
+
+    pub(crate) fn move_into_subquery(
+        &self,
+        conditions: &[Span],
+        scan: &Scan,
+        join: &JoinSite,
+    ) -> Option<Rewrite> {
+        let table = scan.alias_span.map_or(scan.span, |alias| scan.span.to(alias));
+        let is_direct = scan.filters.iter().all(|filter| {
+            !conditions.contains(&filter.condition.span) || !filter.condition.is_inherited
+        });
+        let name =
+            self.bracketed(table).filter(|_| is_direct && join.from.contains(table))?.end - 1;
+        let (mut changes, text) = self.remove(conditions)?;
+        let alias = self.written(self.span_of(name..name + 1))?;
+        changes.push((table.before(), self.cased("(SELECT * FROM ", table)));
+        changes.push((table.after(), format!("{}{text}) {alias}", self.cased(" WHERE ", table))));
+        Rewrite::new("Filter the table in a subquery", false, changes)
+    }
+
+    fn append(&self, clause: &Filter, text: &str) -> Option<Changes> {
+        let span = clause.span?;
+        let added = format!("{}{text}", self.cased(" AND ", span));
+        Some(match clause.expr.kind {
+            Kind::Or if clause.expr.span == span => {
+                vec![(span.before(), "(".into()), (span.after(), format!("){added}"))]
+            }
+            _ => vec![(span.after(), added)],
+        })
+    }
+
+    /// Takes ANDed terms out of their clause, and returns their text. Comments between them stay.
+    fn remove(&self, conditions: &[Span]) -> Option<(Changes, String)> {
+        let mut removed = BTreeSet::new();
+        let (mut changes, mut texts) = (Vec::new(), Vec::new());
+        for condition in conditions {
+            let term = self.bracketed(*condition)?;
+            let span = self.span_of(term.clone());
+            let is_bare_or =
+                Cursor::new(self.script.text(), &self.tokens[term.clone()]).after("or").is_some();
+            texts.push(if is_bare_or {
+                format!("({})", self.written(span)?)
+            } else {
+                self.written(span)?.to_owned()
+            });
+            let before = (0..term.start).rev().find(|at| !removed.contains(at))?;
+            let after = (term.end..).find(|at| !removed.contains(at))?;
+            let connective = match (self.keyword_at(before), self.keyword_at(after)) {
+                (Keyword::OR | Keyword::NOT, _) | (_, Keyword::OR) => return None,
+                (Keyword::AND, _) => before,
+                (_, Keyword::AND) => after,
+                (Keyword::WHERE, _) => before,
+                (Keyword::ON, _) => {
+                    changes.push((span, "1 = 1".to_owned()));
+                    continue;
+                }
+                _ => return None,
+            };
+            for tokens in [term, connective..connective + 1] {
+                changes.push((
+                    self.with_leading_blanks(tokens.start, self.span_of(tokens.clone())),
+                    String::new(),
+                ));
+                removed.extend(tokens);
+            }
+        }
+        Some((changes, texts.join(&self.cased(" AND ", conditions[0]))))
+    }
+
+    fn with_leading_blanks(&self, first: usize, span: Span) -> Span {
+        let start = self.tokens[first.saturating_sub(1)].end.min(span.start);
+        let is_blank = self.script.text()[start as usize..span.start as usize].trim().is_empty();
+        let is_followed = self.script.text()[span.end as usize..]
+            .starts_with(|c: char| c.is_alphanumeric() || c == '(');
+        Some(Span { start, ..span })
+            .filter(|wider| is_blank && !is_followed && self.written(*wider).is_some())
+            .unwrap_or(span)
+    }
+}

@@ -1,0 +1,43 @@
+//! prunelint says, for every scan of a partitioned table, whether the engine will skip partitions.
+//!
+//! [`run`] is the front door. `docs/architecture.md` has the map.
+
+mod catalog;
+pub mod cli;
+mod config;
+mod data;
+mod engine;
+mod fix;
+mod lint;
+mod plan;
+mod project;
+mod prune;
+mod report;
+mod rules;
+mod segment;
+mod server;
+mod source;
+mod syntax;
+mod value;
+
+pub use engine::Engine;
+pub use fix::{Edit, Fix};
+pub use lint::{Counts, Goal, JobPlan, Outcome, ScanReport, StagePlan, TaskPlan};
+pub use project::{Fixing, Options, Report, Rewritten, Target, run};
+pub use prune::{Reading, Verdict};
+pub use rules::{Cost, Finding, RULES, Rule, Severity};
+pub use source::{File, Place, Position};
+
+use std::sync::LazyLock;
+
+/// Runs `work` on threads whose stacks hold the deepest SQL within the limits. Memory is used only
+/// as deep as a stack is.
+fn with_threads<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    static POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
+        rayon::ThreadPoolBuilder::new()
+            .stack_size(512 << 20)
+            .build()
+            .expect("threads can be started")
+    });
+    POOL.install(work)
+}

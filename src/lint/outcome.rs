@@ -1,0 +1,108 @@
+//! What comes of linting.
+
+use crate::prune::Verdict;
+use crate::rules::{Cost, Finding};
+use crate::source::Place;
+use jiff::civil::Date;
+use std::collections::BTreeSet;
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub findings: Vec<Finding>,
+    /// These two are filled only for an explanation.
+    pub scans: Vec<ScanReport>,
+    pub jobs: Vec<JobPlan>,
+    pub counts: Counts,
+    pub unknown_tables: BTreeSet<String>,
+    pub engines: BTreeSet<&'static str>,
+    /// Things worth saying once that are no finding.
+    pub notes: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Counts {
+    pub files: u64,
+    /// Statements that may read a table.
+    pub queries: u64,
+    pub unreadable: u64,
+    pub scans: u64,
+    /// Names in FROM that the catalog knows, and that it does not.
+    pub known_references: u64,
+    pub unknown_references: u64,
+    /// Queries read as the default engine's, for want of a setting.
+    pub assumed_engine: u64,
+}
+
+#[derive(Debug)]
+pub struct ScanReport {
+    pub place: Place,
+    pub table: String,
+    pub alias: Option<String>,
+    /// The view through which the table is read.
+    pub view: Option<String>,
+    pub keys: String,
+    pub is_assumed: bool,
+    pub verdict: Verdict,
+    pub cost: Cost,
+    /// Each condition that names a key: its text, its verdict, and what became of it.
+    pub conditions: Vec<(String, Verdict, String)>,
+}
+
+#[derive(Debug)]
+pub struct JobPlan {
+    pub place: Place,
+    pub dates: Option<(Date, Date)>,
+    /// An action alone is one stage with no name.
+    pub stages: Vec<StagePlan>,
+}
+
+#[derive(Debug)]
+pub struct StagePlan {
+    pub name: Option<String>,
+    pub actions: Vec<TaskPlan>,
+}
+
+#[derive(Debug)]
+pub struct TaskPlan {
+    pub action: String,
+    pub is_matched: bool,
+    pub tasks: Option<u64>,
+    pub workers: Option<u64>,
+    /// The first task's query.
+    pub sql: Option<String>,
+    pub verdict: Verdict,
+}
+
+impl Outcome {
+    pub(crate) fn merge(mut self, other: Self) -> Self {
+        self.findings.extend(other.findings);
+        self.scans.extend(other.scans);
+        self.jobs.extend(other.jobs);
+        self.unknown_tables.extend(other.unknown_tables);
+        self.engines.extend(other.engines);
+        self.notes.extend(other.notes);
+        let (own, more) = (&mut self.counts, other.counts);
+        own.files += more.files;
+        own.queries += more.queries;
+        own.unreadable += more.unreadable;
+        own.scans += more.scans;
+        own.known_references += more.known_references;
+        own.unknown_references += more.unknown_references;
+        own.assumed_engine += more.assumed_engine;
+        self
+    }
+
+    /// By file and position. Two files can lead to one finding, as an action and its workflow do.
+    pub(crate) fn sort(&mut self) {
+        fn order(place: &Place) -> impl Ord + use<'_> {
+            (place.file.path.as_os_str(), place.range.start, place.range.end)
+        }
+        fn identity(finding: &Finding) -> impl Ord + use<'_> {
+            (order(&finding.place), finding.rule.name, &finding.table)
+        }
+        self.findings.sort_by(|a, b| identity(a).cmp(&identity(b)));
+        self.findings.dedup_by(|a, b| identity(a).cmp(&identity(b)).is_eq());
+        self.scans.sort_by(|a, b| order(&a.place).cmp(&order(&b.place)));
+        self.jobs.sort_by(|a, b| order(&a.place).cmp(&order(&b.place)));
+    }
+}

@@ -1,0 +1,389 @@
+//! Expressions with resolved columns. They are immutable and shared, never copied.
+
+use super::Subquery;
+use crate::catalog::Udf;
+use crate::source::Span;
+use crate::value::{Builtin, Name, Type, Value};
+use rustc_hash::FxHasher;
+use std::hash::{Hash, Hasher};
+use std::ops::{BitOr, Range};
+use std::sync::Arc;
+
+/// Numbers the items of FROM clauses in the order that they are written, so that one side of a
+/// join is a range.
+pub(crate) type SourceId = u32;
+
+/// The source of a column that could belong to several.
+pub(crate) const UNRESOLVED: SourceId = SourceId::MAX - 1;
+
+pub(crate) type Node = Arc<Expr>;
+
+#[derive(Debug)]
+pub(crate) struct Expr {
+    pub kind: Kind,
+    pub args: Vec<Node>,
+    pub span: Span,
+    /// Of this node and all below it.
+    pub traits: Traits,
+    /// Covers the sources of all its columns.
+    pub sources: Range<SourceId>,
+    /// Equal for expressions that differ only in where they are written.
+    pub fingerprint: u64,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub(crate) enum Kind {
+    Column(Column),
+    Literal(Value),
+    /// A value that is known when the query starts, but not here.
+    Parameter(Name),
+    And,
+    Or,
+    /// Only around what is no test, since negation is pushed down to those.
+    Not,
+    /// The first argument is tested against the others.
+    Test(Test),
+    Call(Call),
+    Aggregate(Name),
+    /// The result of a window function.
+    Window,
+    Subquery(Arc<Subquery>),
+    /// A value from rows that are out of sight, as on the other side of a join.
+    Foreign,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Column {
+    pub source: SourceId,
+    pub name: Name,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub(crate) struct Call {
+    pub name: Name,
+    pub function: Function,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Function {
+    Builtin(Builtin),
+    Volatile,
+    User(Udf),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Test {
+    /// What is tested once every NOT around it is taken in.
+    pub op: Op,
+    /// What the text says.
+    pub written: Op,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Op {
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+    Same,
+    Distinct,
+    In,
+    NotIn,
+    Between,
+    NotBetween,
+    Like,
+    NotLike,
+    IsNull,
+    IsNotNull,
+}
+
+impl Op {
+    pub(crate) fn negated(self) -> Self {
+        use Op::*;
+        const OPPOSITES: [(Op, Op); 8] = [
+            (Eq, Ne),
+            (Lt, Ge),
+            (Gt, Le),
+            (Same, Distinct),
+            (In, NotIn),
+            (Between, NotBetween),
+            (Like, NotLike),
+            (IsNull, IsNotNull),
+        ];
+        let opposite = |(a, b): (Op, Op)| (self == a).then_some(b).or((self == b).then_some(a));
+        OPPOSITES.into_iter().find_map(opposite).expect("every operator has an opposite")
+    }
+
+    /// The operator that means the same with its two operands swapped.
+    pub(crate) fn mirrored(self) -> Option<Self> {
+        Some(match self {
+            Self::Lt => Self::Gt,
+            Self::Gt => Self::Lt,
+            Self::Le => Self::Ge,
+            Self::Ge => Self::Le,
+            Self::Eq | Self::Ne | Self::Same | Self::Distinct => self,
+            _ => return None,
+        })
+    }
+
+    pub(crate) fn is_range(self) -> bool {
+        matches!(self, Self::Lt | Self::Le | Self::Gt | Self::Ge | Self::Between | Self::NotBetween)
+    }
+
+    /// Names what to leave out, and so keeps nearly everything.
+    pub(crate) fn is_exclusion(self) -> bool {
+        matches!(self, Self::Ne | Self::Distinct | Self::NotIn | Self::NotLike | Self::IsNotNull)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Traits(u16);
+
+impl Traits {
+    pub(crate) const NONE: Self = Self(0);
+    pub(crate) const COLUMN: Self = Self(1);
+    pub(crate) const FOREIGN: Self = Self(1 << 1);
+    pub(crate) const SUBQUERY: Self = Self(1 << 2);
+    pub(crate) const VOLATILE: Self = Self(1 << 3);
+    pub(crate) const UDF: Self = Self(1 << 4);
+    pub(crate) const AGGREGATE: Self = Self(1 << 5);
+    pub(crate) const WINDOW: Self = Self(1 << 6);
+    pub(crate) const PARAMETER: Self = Self(1 << 7);
+    /// A placeholder outside quotes, which could be any SQL.
+    pub(crate) const PASTED: Self = Self(1 << 8);
+    pub(crate) const CLOCK: Self = Self(1 << 9);
+    /// Depends on the data.
+    pub(crate) const ROWS: Self = Self(0b110_0111);
+}
+
+impl BitOr for Traits {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// A test seen from one of its operands.
+pub(crate) struct Comparison<'a> {
+    pub subject: &'a Node,
+    pub op: Op,
+    pub values: &'a [Node],
+}
+
+impl Expr {
+    pub(crate) fn new(kind: Kind, args: Vec<Node>, span: Span) -> Node {
+        let mut sources = SourceId::MAX..0;
+        let mut traits = match &kind {
+            Kind::Column(column) => {
+                sources = column.source..column.source + 1;
+                Traits::COLUMN
+            }
+            Kind::Parameter(name)
+                if name.starts_with(['$', '{'])
+                    && !name[1..].starts_with(|c: char| c.is_ascii_digit())
+                    || name.starts_with("@@{") =>
+            {
+                Traits::PARAMETER | Traits::PASTED
+            }
+            Kind::Parameter(_) => Traits::PARAMETER,
+            Kind::Call(call) => match call.function {
+                Function::Volatile => Traits::VOLATILE,
+                Function::User(_) => Traits::UDF,
+                Function::Builtin(Builtin::Today | Builtin::Now) => Traits::CLOCK,
+                Function::Builtin(Builtin::ToEpoch) if args.is_empty() => Traits::CLOCK,
+                Function::Builtin(Builtin::Latest) => Traits::PARAMETER,
+                Function::Builtin(_) => Traits::NONE,
+            },
+            Kind::Aggregate(_) => Traits::AGGREGATE,
+            Kind::Window => Traits::WINDOW,
+            Kind::Subquery(_) => Traits::SUBQUERY,
+            Kind::Foreign => Traits::FOREIGN,
+            Kind::Literal(_) | Kind::And | Kind::Or | Kind::Not | Kind::Test(_) => Traits::NONE,
+        };
+        let mut hasher = FxHasher::default();
+        kind.hash(&mut hasher);
+        for arg in &args {
+            traits = traits | arg.traits;
+            sources = sources.start.min(arg.sources.start)..sources.end.max(arg.sources.end);
+            hasher.write_u64(arg.fingerprint);
+        }
+        Arc::new(Self { kind, args, span, traits, sources, fingerprint: hasher.finish() })
+    }
+
+    pub(crate) fn leaf(kind: Kind, span: Span) -> Node {
+        Self::new(kind, Vec::new(), span)
+    }
+
+    pub(crate) fn column_of(source: SourceId, name: &Name, span: Span) -> Node {
+        Self::leaf(Kind::Column(Column { source, name: name.clone() }), span)
+    }
+
+    pub(crate) fn test(op: Op, args: Vec<Node>, span: Span) -> Node {
+        Self::new(Kind::Test(Test { op, written: op }), args, span)
+    }
+
+    /// An AND or OR, with those of its own kind among the terms merged into it.
+    pub(crate) fn junction(kind: Kind, terms: impl IntoIterator<Item = Node>, span: Span) -> Node {
+        let mut flat = Vec::new();
+        for term in terms {
+            match (&kind, &term.kind) {
+                (Kind::And, Kind::And) | (Kind::Or, Kind::Or) => flat.extend_from_slice(&term.args),
+                _ => flat.push(term),
+            }
+        }
+        if flat.len() == 1 { flat.remove(0) } else { Self::new(kind, flat, span) }
+    }
+
+    pub(crate) fn negate(self: &Node) -> Node {
+        let terms = || self.args.iter().map(Self::negate);
+        match self.kind {
+            Kind::And => Self::junction(Kind::Or, terms(), self.span),
+            Kind::Or => Self::junction(Kind::And, terms(), self.span),
+            Kind::Not => self.args[0].clone(),
+            Kind::Test(test) => Self::new(
+                Kind::Test(Test { op: test.op.negated(), ..test }),
+                self.args.clone(),
+                self.span,
+            ),
+            _ => Self::new(Kind::Not, vec![self.clone()], self.span),
+        }
+    }
+
+    pub(crate) fn has(&self, traits: Traits) -> bool {
+        self.traits.0 & traits.0 != 0
+    }
+
+    /// Has one value for the whole query, unless a function in it says otherwise.
+    pub(crate) fn is_constant(&self) -> bool {
+        !self.has(Traits::ROWS)
+    }
+
+    pub(crate) fn conjuncts(self: &Arc<Self>) -> &[Node] {
+        if matches!(self.kind, Kind::And) { &self.args } else { std::slice::from_ref(self) }
+    }
+
+    pub(crate) fn as_column(&self) -> Option<&Column> {
+        match &self.kind {
+            Kind::Column(column) => Some(column),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn as_literal(&self) -> Option<&Value> {
+        match &self.kind {
+            Kind::Literal(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn as_subquery(&self) -> Option<&Arc<Subquery>> {
+        match &self.kind {
+            Kind::Subquery(subquery) => Some(subquery),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn builtin(&self) -> Option<Builtin> {
+        match self.kind {
+            Kind::Call(Call { function: Function::Builtin(builtin), .. }) => Some(builtin),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn op(&self) -> Option<Op> {
+        match self.kind {
+            Kind::Test(test) => Some(test.op),
+            _ => None,
+        }
+    }
+
+    /// The test, turned so that the operand which `is_subject` accepts is on the left.
+    pub(crate) fn comparison(&self, is_subject: impl Fn(&Self) -> bool) -> Option<Comparison<'_>> {
+        let op = self.op()?;
+        match self.args.split_first()? {
+            (subject, values) if is_subject(subject) => Some(Comparison { subject, op, values }),
+            (_, [subject]) if is_subject(subject) => {
+                Some(Comparison { subject, op: op.mirrored()?, values: &self.args[..1] })
+            }
+            _ => None,
+        }
+    }
+
+    /// The first node that is accepted, among those with one of `traits`.
+    pub(crate) fn find(
+        &self,
+        traits: Traits,
+        accept: &mut impl FnMut(&Self) -> bool,
+    ) -> Option<&Self> {
+        if !self.has(traits) {
+            return None;
+        }
+        if accept(self) {
+            Some(self)
+        } else {
+            self.args.iter().find_map(|arg| arg.find(traits, accept))
+        }
+    }
+
+    pub(crate) fn any_column(&self, mut accept: impl FnMut(&Column) -> bool) -> bool {
+        self.find(Traits::COLUMN, &mut |node| node.as_column().is_some_and(&mut accept)).is_some()
+    }
+
+    pub(crate) fn mentions(&self, sources: &Range<SourceId>) -> bool {
+        let own = &self.sources;
+        own.start < sources.end
+            && sources.start < own.end
+            && (self.args.is_empty() || self.args.iter().any(|arg| arg.mentions(sources)))
+    }
+
+    /// Whether all its columns are of these sources.
+    pub(crate) fn is_within(&self, sources: &Range<SourceId>) -> bool {
+        self.sources.is_empty()
+            || sources.start <= self.sources.start && self.sources.end <= sources.end
+    }
+
+    /// The expression with each node that `change` gives a replacement for replaced.
+    /// Only nodes with one of `traits` are offered.
+    pub(crate) fn replace(
+        self: &Node,
+        traits: Traits,
+        change: &mut impl FnMut(&Node) -> Option<Node>,
+    ) -> Node {
+        if !self.has(traits) {
+            return self.clone();
+        }
+        change(self).unwrap_or_else(|| {
+            let args = self.args.iter().map(|arg| arg.replace(traits, change));
+            match self.kind {
+                _ if self.args.is_empty() => self.clone(),
+                Kind::And | Kind::Or => Self::junction(self.kind.clone(), args, self.span),
+                _ => Self::new(self.kind.clone(), args.collect(), self.span),
+            }
+        })
+    }
+
+    pub(crate) fn at(&self, span: Span) -> Node {
+        Self::new(self.kind.clone(), self.args.clone(), span)
+    }
+
+    /// `column_type` gives the types of columns.
+    pub(crate) fn result_type(
+        &self,
+        column_type: &impl Fn(&Column) -> Option<Type>,
+    ) -> Option<Type> {
+        match &self.kind {
+            Kind::Column(column) => column_type(column),
+            Kind::Literal(value) => Some(value.kind()),
+            Kind::Parameter(name) => name.starts_with(['\'', '"']).then_some(Type::Text),
+            _ => {
+                let builtin = self.builtin()?;
+                builtin.result(
+                    &self.args.iter().map(|arg| arg.result_type(column_type)).collect::<Vec<_>>(),
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,590 @@
+//! Carries filters across equalities: from `a.ds = b.ds` and a filter on `a.ds`, one on `b.ds`.
+
+use super::condition::{Barrier, Carried, Clause, Condition, Crossing};
+use super::descend::{Analysis, Role, role};
+use super::joins::{Arrivals, distribute};
+use crate::engine::{Carry, Runtime, Support, Switch};
+use crate::plan::{
+    Body, Column, Expr, Filter, Input, JoinKind, Kind, Node, Op, Origin, Query, Select, SetKind,
+    SourceId, Traits,
+};
+use crate::value::Name;
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+pub(super) type Placed = Rc<[Arrivals]>;
+
+/// An equality, seen from the source that may gain filters by it.
+struct Link {
+    to: usize,
+    column: Node,
+    /// A column or an IN subquery.
+    from: Node,
+    equality: Condition,
+    /// How many of the filters on `from` have been tried.
+    tried: usize,
+}
+
+/// The outer query's conditions in an IN or EXISTS subquery, which is a semi join.
+fn correlations(select: &Select) -> impl Iterator<Item = Condition> {
+    let semi = select
+        .subqueries
+        .iter()
+        .filter(|subquery| subquery.is_correlated && role(select, subquery) == Role::Semi);
+    let inner = semi
+        .filter(|subquery| subquery.query.limit.is_none())
+        .filter_map(|subquery| subquery.query.as_select());
+    let conjuncts = inner
+        .filter(|inner| inner.grouping.as_ref().is_none_or(|grouping| !grouping.keys.is_empty()))
+        .flat_map(|inner| Filter::conjuncts(&inner.filter));
+    conjuncts.filter(|expr| expr.any_column(|column| select.source(column.source).is_some())).map(
+        |expr| {
+            let crossing = Crossing {
+                kind: JoinKind::Semi,
+                sources: 0..SourceId::MAX,
+                is_out_of_subquery: true,
+            };
+            Condition { crossing: Some(crossing), ..Condition::new(expr, Clause::Other) }
+        },
+    )
+}
+
+impl<'p> Analysis<'p> {
+    /// Gives each source of a select its conditions: those written, inherited and carried.
+    pub(super) fn place(&mut self, select: &'p Select, mut conditions: Vec<Condition>) -> Placed {
+        let planner = &self.setup.engine.planner;
+        let filter = Filter::conjuncts(&select.filter);
+        let volatile = filter.iter().find(|expr| expr.has(Traits::VOLATILE));
+        let is_simple =
+            matches!(&select.sources[..], [source] if source.input.as_query().is_none());
+        conditions.extend(filter.iter().map(|expr| {
+            let mut condition = Condition::new(expr, Clause::Where);
+            if let Some(volatile) = volatile.filter(|_| !is_simple) {
+                condition.pass(
+                    planner.pushes_beside_volatile_filters,
+                    Barrier::VolatileFilter,
+                    volatile.span,
+                );
+            }
+            condition
+        }));
+        conditions.extend(correlations(select));
+        let mut placed = distribute(select, conditions, planner);
+        for (source, arrivals) in select.sources.iter().zip(&mut placed) {
+            for (expr, stop) in &source.own_conditions {
+                arrivals.conditions.extend(
+                    expr.conjuncts()
+                        .iter()
+                        .filter(|expr| stop.is_none() || !expr.is_constant())
+                        .map(|expr| {
+                            let mut condition = Condition::new(expr, Clause::Other);
+                            stop.iter()
+                                .for_each(|stop| condition.block(Barrier::MergeClause, *stop));
+                            condition
+                        }),
+                );
+            }
+        }
+        self.carry(select, &mut placed);
+        self.substitute_constants(select, &mut placed);
+        self.feed(select, &mut placed);
+        placed.into()
+    }
+
+    /// A select's conditions with nothing from outside it.
+    fn placed_alone(&mut self, select: &'p Select) -> Placed {
+        if let Some(placed) = self.placed.get(&std::ptr::from_ref(select)) {
+            return placed.clone();
+        }
+        let enclosing = std::mem::take(&mut self.enclosing);
+        let placed = self.place(select, Vec::new());
+        self.enclosing = enclosing;
+        self.placed.insert(select, placed.clone());
+        placed
+    }
+
+    fn carry(&mut self, select: &'p Select, placed: &mut [Arrivals]) {
+        let mut links = links(select, placed);
+        let mut pools: FxHashMap<u64, Vec<Condition>> = FxHashMap::default();
+        let mut has_news = !links.is_empty();
+        while std::mem::take(&mut has_news) {
+            for link in &mut links {
+                let pool = pools
+                    .entry(link.from.fingerprint)
+                    .or_insert_with(|| self.filters_on(select, placed, &link.from));
+                let seeds = pool[link.tried..]
+                    .iter()
+                    .filter_map(|seed| self.across(seed, link, select, placed));
+                let carried: Vec<_> = seeds.collect();
+                link.tried = pool.len();
+                for condition in carried {
+                    let present = &mut placed[link.to].conditions;
+                    let is_known = present.iter().any(|own| {
+                        own.expr.fingerprint == condition.expr.fingerprint
+                            && (own.is_live() || !condition.is_live())
+                    });
+                    if !is_known {
+                        pools
+                            .get_mut(&link.column.fingerprint)
+                            .into_iter()
+                            .for_each(|pool| pool.push(condition.clone()));
+                        present.push(condition);
+                        has_news = true;
+                    }
+                }
+            }
+        }
+    }
+
+    /// The seed as a filter on the link's other column, if that follows. It is marked where the
+    /// planner does not draw the conclusion.
+    fn across(
+        &self,
+        seed: &Condition,
+        link: &Link,
+        select: &Select,
+        placed: &[Arrivals],
+    ) -> Option<Condition> {
+        let planner = &self.setup.engine.planner;
+        let crossing = link.equality.crossing.as_ref();
+        let mut carried =
+            Condition { padding: None, crossing: None, is_late: false, ..seed.clone() };
+        let mut is_drawn = !seed.is_late && !link.equality.is_late;
+        match seed.barrier() {
+            // A filter in ON holds for the rows that match, and only those meet the other side.
+            Some(Barrier::PreservedSide(site)) => {
+                let on = site.on.as_ref()?.expr.span;
+                (on.contains(link.equality.span) && !seed.is_inherited).then_some(())?;
+                carried.obstacle = None;
+                is_drawn &= planner.carries_within_on;
+            }
+            Some(Barrier::PaddedSide | Barrier::MergeClause) if seed.is_surely_blocked() => {
+                return None;
+            }
+            _ => {}
+        }
+        let origin = link.from.as_column().and_then(|column| select.index_of(column.source));
+        let is_outer = crossing
+            .is_some_and(|crossing| matches!(crossing.kind, JoinKind::Left | JoinKind::Anti));
+        let carry = match origin {
+            Some(_) if is_outer => planner.carries_across_outer_joins,
+            Some(_) => planner.carries_across_inner_joins,
+            None if link.from.as_subquery().is_some()
+                || crossing.is_some_and(|own| own.is_out_of_subquery) =>
+            {
+                planner.carries_out_of_semi_joins
+            }
+            None => self.carry_inwards(
+                self.enclosing.last().map_or(Role::Value, |enclosing| enclosing.role),
+            ),
+        };
+        let padded = origin.and_then(|origin| placed[origin].padded_within.as_ref());
+        is_drawn &= planner.carries_from_padded_side
+            || padded.is_none_or(|side| side.contains(&select.sources[link.to].id));
+        let mut within = crossing.map_or(0..SourceId::MAX, |crossing| crossing.sources.clone());
+        if let Some(earlier) = &seed.carried {
+            let is_below = earlier.within != within
+                && within.start <= earlier.within.start
+                && earlier.within.end <= within.end;
+            is_drawn &= !(planner.carries_in_one_pass && is_outer && !is_below);
+            within = within.start.min(earlier.within.start)..within.end.max(earlier.within.end);
+        }
+        let passes = match seed.clause {
+            _ if !is_drawn => Support::No,
+            Clause::Constant => planner.folds_constant_relations,
+            _ => allows(carry, seed),
+        };
+        carried.expr = seed.expr.replace(Traits::COLUMN, &mut |node| {
+            node.as_column().map(|_| link.column.at(node.span))
+        });
+        carried.pass(passes, Barrier::NotCarried, link.equality.span);
+        if let Some(doubt) = &link.equality.obstacle {
+            carried.pass(Support::Unknown, Barrier::NotCarried, doubt.span);
+        }
+        let [from, to] = [&link.from, &link.column].map(|side| select.type_of(side.as_column()?));
+        let may_be_written = from.is_some()
+            && from == to
+            && !seed.is_inherited
+            && seed.carried.as_ref().is_none_or(|earlier| earlier.may_be_written);
+        carried.carried = Some(Carried {
+            via: link.equality.span,
+            column: link.column.span,
+            within,
+            may_be_written,
+        });
+        Some(carried)
+    }
+
+    fn carry_inwards(&self, role: Role) -> Carry {
+        let planner = &self.setup.engine.planner;
+        if role == Role::Value {
+            planner.carries_into_scalar_subqueries
+        } else {
+            planner.carries_into_semi_joins
+        }
+    }
+
+    /// What `column IN (subquery)` carries into the subquery, as filters on `output`.
+    pub(super) fn carry_into_list(
+        &mut self,
+        select: &'p Select,
+        placed: &[Arrivals],
+        test: &Node,
+        output: &Node,
+    ) -> Vec<Condition> {
+        let mut seeds = self.filters_on(select, placed, &test.args[0]);
+        seeds.retain(|seed| !seed.is_surely_blocked());
+        for seed in &mut seeds {
+            let passes = allows(self.carry_inwards(Role::Semi), seed);
+            seed.expr = seed.expr.replace(Traits::COLUMN, &mut |node| {
+                node.as_column().map(|_| output.at(node.span))
+            });
+            seed.padding = None;
+            seed.carried = Some(Carried {
+                via: test.span,
+                column: output.span,
+                within: 0..SourceId::MAX,
+                may_be_written: false,
+            });
+            seed.pass(passes, Barrier::NotCarried, test.span);
+        }
+        seeds
+    }
+
+    /// The select that holds a column: this one, one of its subqueries, or one around it.
+    fn home(
+        &mut self,
+        select: &'p Select,
+        column: &Column,
+    ) -> Option<(&'p Select, Option<Placed>)> {
+        if select.source(column.source).is_some() {
+            return Some((select, None));
+        }
+        let mut inner = select.subqueries.iter().filter_map(|subquery| subquery.query.as_select());
+        if let Some(inner) = inner.find(|inner| inner.source(column.source).is_some()) {
+            return Some((inner, Some(self.placed_alone(inner))));
+        }
+        let outer = self
+            .enclosing
+            .iter()
+            .rev()
+            .find(|outer| outer.select.source(column.source).is_some())?;
+        Some((outer.select, Some(outer.placed.clone())))
+    }
+
+    /// The filters that hold for a column, or for the values of an IN subquery.
+    fn filters_on(
+        &mut self,
+        select: &'p Select,
+        placed: &[Arrivals],
+        operand: &Node,
+    ) -> Vec<Condition> {
+        if let Some(subquery) = operand.as_subquery() {
+            let own = select.subqueries.iter().find(|own| own.span == subquery.span);
+            let output = own.and_then(|own| Some((&own.query, own.query.outputs.first()?.name()?)));
+            return output
+                .map(|(query, name)| self.filters_on_output(query, name))
+                .unwrap_or_default();
+        }
+        let Some(column) = operand.as_column() else { return Vec::new() };
+        let Some((home, elsewhere)) = self.home(select, column) else { return Vec::new() };
+        let index = home.index_of(column.source).expect("it is the column's home");
+        let conditions = &elsewhere.as_deref().unwrap_or(placed)[index].conditions;
+        let mut filters: Vec<_> =
+            conditions.iter().filter(|condition| condition.is_filter_on(column)).cloned().collect();
+        if let Input::Query(query, origin) = &home.sources[index].input {
+            let materialized = self.materialization(query, origin);
+            for mut filter in self.filters_on_output(query, &column.name) {
+                if let Some(span) = materialized
+                    .filter(|_| !self.setup.engine.planner.carries_out_of_unmerged_subqueries)
+                {
+                    filter.block(Barrier::NotCarried, span);
+                }
+                if let Origin::View(script) = origin {
+                    self.remember(script);
+                }
+                filters.push(filter);
+            }
+        }
+        filters
+    }
+
+    /// The filters that a query's own text puts on one of its columns.
+    pub(super) fn filters_on_output(&mut self, query: &'p Query, name: &Name) -> Vec<Condition> {
+        let key = (std::ptr::from_ref(query), name.clone());
+        if let Some(filters) = self.outputs.get(&key) {
+            return filters.clone();
+        }
+        let mut filters = match &query.body {
+            Body::Select(select) => self.filters_in_select(query, select, name),
+            Body::Set { kind, branches } => {
+                let mut each = branches
+                    .iter()
+                    .map(|branch| self.filters_on_output(branch, &query.name_in(branch, name)));
+                match kind {
+                    SetKind::Except(_) => each.next().unwrap_or_default(),
+                    SetKind::Intersect => each.flatten().collect(),
+                    SetKind::Union | SetKind::UnionAll => {
+                        either(each.collect()).into_iter().collect()
+                    }
+                }
+            }
+        };
+        if !self.setup.engine.planner.carries_out_of_unmerged_subqueries && !is_mergeable(query) {
+            filters.iter_mut().for_each(|filter| filter.block(Barrier::NotCarried, filter.span));
+        }
+        self.outputs.insert(key, filters.clone());
+        filters
+    }
+
+    fn filters_in_select(
+        &mut self,
+        query: &Query,
+        select: &'p Select,
+        name: &Name,
+    ) -> Vec<Condition> {
+        let Some(output) = query.output(name, select.from_span) else { return Vec::new() };
+        if output.is_constant() && !output.has(Traits::VOLATILE) {
+            let column = Expr::column_of(0, name, output.span);
+            return vec![Condition::new(
+                &Expr::test(Op::Eq, vec![column, output.clone()], output.span),
+                Clause::Constant,
+            )];
+        }
+        let Some(index) = output.as_column().and_then(|column| select.index_of(column.source))
+        else {
+            return Vec::new();
+        };
+        let is_kept = |key: &Node| key.fingerprint == output.fingerprint;
+        if select
+            .grouping
+            .as_ref()
+            .is_some_and(|grouping| grouping.has_sets && !grouping.keys.iter().any(is_kept))
+        {
+            return Vec::new();
+        }
+        let placed = self.placed_alone(select);
+        let is_hidden = placed[index].padded_within.is_some()
+            && !self.setup.engine.planner.carries_from_padded_side;
+        let mut filters = self.filters_on(select, &placed, &output);
+        filters.retain(|filter| {
+            !filter.is_surely_blocked() || matches!(filter.barrier(), Some(Barrier::NotCarried))
+        });
+        for filter in &mut filters {
+            filter.carried = None;
+            filter.pass((!is_hidden).into(), Barrier::NotCarried, filter.span);
+        }
+        filters
+    }
+
+    /// Where `b.day` is one constant, `a.day <= b.day` is a filter on `a.day`.
+    fn substitute_constants(&mut self, select: &'p Select, placed: &mut [Arrivals]) {
+        let planner = &self.setup.engine.planner;
+        for (index, source) in select.sources.iter().enumerate() {
+            let own = source.id..source.id + 1;
+            let is_candidate = |condition: &&Condition| {
+                condition.crossing.is_some()
+                    && !condition.is_surely_blocked()
+                    && !condition.expr.is_within(&own)
+                    && equality(&condition.expr).is_none()
+            };
+            for mut condition in
+                placed[index].conditions.iter().filter(is_candidate).cloned().collect::<Vec<_>>()
+            {
+                let mut passes = Support::Yes;
+                let expr = condition.expr.replace(Traits::COLUMN, &mut |node| {
+                    node.as_column().filter(|column| column.source != source.id)?;
+                    let filters = self.filters_on(select, placed, node);
+                    let usable = filters.iter().filter(|seed| {
+                        seed.is_live()
+                            && (seed.clause == Clause::Constant || planner.substitutes_constants)
+                    });
+                    let (seed, value) =
+                        usable.filter_map(|seed| Some((seed, seed.pinned_value()?))).next()?;
+                    if seed.clause == Clause::Constant {
+                        passes = planner.folds_constant_relations;
+                    }
+                    Some(value.at(node.span))
+                });
+                if expr.is_within(&own) {
+                    (condition.expr, condition.crossing) = (expr, None);
+                    condition.pass(passes, Barrier::NotCarried, condition.span);
+                    placed[index].conditions.push(condition);
+                }
+            }
+        }
+    }
+
+    /// Marks the join conditions whose other side is filtered, and so has few values to offer.
+    fn feed(&mut self, select: &'p Select, placed: &mut [Arrivals]) {
+        let planner = &self.setup.engine.planner;
+        let is_switched_on = self.setup.switches.contains(&Switch::RuntimeJoins);
+        let is_correlated =
+            self.enclosing.last().is_some_and(|enclosing| enclosing.role == Role::Value);
+        let mut has_news = true;
+        while std::mem::take(&mut has_news) {
+            for (index, source) in select.sources.iter().enumerate() {
+                for at in 0..placed[index].conditions.len() {
+                    let condition = &placed[index].conditions[at];
+                    let is_other = &mut |node: &Expr| {
+                        node.as_column().is_some_and(|column| column.source != source.id)
+                    };
+                    let runtime = match condition.crossing.as_ref().map(|crossing| crossing.kind) {
+                        Some(JoinKind::Inner) if is_switched_on => Runtime::Possible,
+                        Some(JoinKind::Inner) => planner.runtime_inner_joins,
+                        Some(JoinKind::Semi) => planner.runtime_inner_joins,
+                        Some(JoinKind::Left) => planner.runtime_outer_joins,
+                        None if is_correlated => planner.runtime_correlations,
+                        _ => Runtime::Never,
+                    };
+                    if runtime == Runtime::Never || condition.feed != Runtime::Never {
+                        continue;
+                    }
+                    let Some(other) = condition
+                        .expr
+                        .find(Traits::COLUMN, is_other)
+                        .and_then(Expr::as_column)
+                        .cloned()
+                    else {
+                        continue;
+                    };
+                    if condition.crossing.is_none() || self.is_selective(select, placed, &other) {
+                        placed[index].conditions[at].feed = runtime;
+                        has_news = true;
+                    }
+                }
+            }
+        }
+    }
+
+    fn is_selective(&mut self, select: &'p Select, placed: &[Arrivals], column: &Column) -> bool {
+        let Some((home, elsewhere)) = self.home(select, column) else { return false };
+        let index = home.index_of(column.source).expect("it is the column's home");
+        let input = &home.sources[index].input;
+        // A filter on another column of a partitioned table usually leaves rows in every partition.
+        let is_spread = match input {
+            Input::Table(table) => table.is_key(&column.name),
+            Input::Query(query, _) => query.may_prune,
+        };
+        let narrows = |condition: &Condition| {
+            let is_local = condition.expr.is_within(&(column.source..column.source + 1))
+                && !condition.expr.has(Traits::FOREIGN);
+            condition.is_live()
+                && (is_local || condition.feed != Runtime::Never)
+                && condition.expr.op() != Some(Op::IsNotNull)
+                && condition.expr.any_column(|own| own == column || !is_spread)
+        };
+        elsewhere.as_deref().unwrap_or(placed)[index].conditions.iter().any(narrows)
+            || match input {
+                Input::Table(table) => table.is_unknown() || table.name.is_empty(),
+                Input::Query(query, _) => self.is_selective_output(query, &column.name),
+            }
+    }
+
+    pub(super) fn is_selective_output(&mut self, query: &'p Query, name: &Name) -> bool {
+        let key = (std::ptr::from_ref(query), name.clone());
+        if let Some(known) = self.selective.get(&key) {
+            return *known;
+        }
+        let is_selective = match &query.body {
+            Body::Set { branches, .. } => branches
+                .iter()
+                .all(|branch| self.is_selective_output(branch, &query.name_in(branch, name))),
+            Body::Select(select) => query.output(name, select.from_span).is_none_or(|output| {
+                let first = output
+                    .find(Traits::COLUMN, &mut |node| node.as_column().is_some())
+                    .and_then(Expr::as_column);
+                let placed = self.placed_alone(select);
+                output.has(Traits::AGGREGATE)
+                    || first.is_none_or(|column| self.is_selective(select, &placed, column))
+            }),
+        };
+        *self
+            .selective
+            .entry(key)
+            .or_insert(is_selective || query.limit.is_some() && query.is_ordered)
+    }
+}
+
+/// The operands of `column = column` or `column IN (subquery)`.
+fn equality(expr: &Expr) -> Option<[&Node; 2]> {
+    match (expr.op()?, &expr.args[..]) {
+        (Op::Eq, [a, b]) if a.as_column().is_some() && b.as_column().is_some() => Some([a, b]),
+        (Op::In, [a, b]) if a.as_column().is_some() && b.as_subquery().is_some() => Some([a, b]),
+        _ => None,
+    }
+}
+
+fn links(select: &Select, placed: &[Arrivals]) -> Vec<Link> {
+    let mut links = Vec::new();
+    for (to, (source, arrivals)) in select.sources.iter().zip(placed).enumerate() {
+        for condition in
+            arrivals.conditions.iter().filter(|condition| !condition.is_surely_blocked())
+        {
+            for (column, from) in
+                equality(&condition.expr).into_iter().flat_map(|[a, b]| [(a, b), (b, a)])
+            {
+                if column.as_column().is_some_and(|column| column.source == source.id) {
+                    links.push(Link {
+                        to,
+                        column: column.clone(),
+                        from: from.clone(),
+                        equality: condition.clone(),
+                        tried: 0,
+                    });
+                }
+            }
+        }
+    }
+    links
+}
+
+fn allows(carry: Carry, seed: &Condition) -> Support {
+    fn is_comparison(expr: &Expr) -> bool {
+        match expr.kind {
+            Kind::And | Kind::Or => expr.args.iter().all(|term| is_comparison(term)),
+            _ => expr.comparison(|operand| operand.as_column().is_some()).is_some(),
+        }
+    }
+    match carry {
+        Carry::Nothing => Support::No,
+        Carry::Constants => seed.pinned_value().is_some().into(),
+        Carry::Comparisons => is_comparison(&seed.expr).into(),
+        Carry::Anything => Support::Yes,
+        Carry::Unknown => Support::Unknown,
+    }
+}
+
+/// Whether a planner can dissolve the subquery into the query around it.
+pub(super) fn is_mergeable(query: &Query) -> bool {
+    let is_plain = |select: &Select| {
+        select.grouping.is_none() && select.windows.is_empty() && !select.is_distinct
+    };
+    query.limit.is_none() && query.as_select().is_some_and(is_plain)
+}
+
+/// What holds for a union: the filters of one branch or of another, if each has some.
+fn either(branches: Vec<Vec<Condition>>) -> Option<Condition> {
+    let first = branches.first()?.iter().find(|filter| filter.is_live())?.clone();
+    let terms = branches.iter().map(|filters| {
+        let live: Vec<_> = filters
+            .iter()
+            .filter(|filter| filter.is_live())
+            .map(|filter| filter.expr.clone())
+            .collect();
+        let term = (!live.is_empty()).then(|| Expr::junction(Kind::And, live, first.span))?;
+        Some(term.replace(Traits::COLUMN, &mut |node| {
+            node.as_column().map(|_| Expr::column_of(0, &Name::default(), node.span))
+        }))
+    });
+    let mut terms: Vec<_> = terms.collect::<Option<_>>()?;
+    terms.sort_by_key(|term| term.fingerprint);
+    terms.dedup_by_key(|term| term.fingerprint);
+    let clause = if terms.len() == 1 { first.clause } else { Clause::Other };
+    Some(Condition {
+        expr: Expr::junction(Kind::Or, terms, first.span),
+        clause,
+        is_branched: true,
+        ..first
+    })
+}

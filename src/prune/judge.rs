@@ -1,0 +1,480 @@
+//! Decides what one condition, having reached a table, does for its keys.
+
+use super::{Bindings, Verdict};
+use crate::catalog::{Key, Level, Table, Udf};
+use crate::engine::{Conversion, Matching, Planner, Runtime, Support, Switch};
+use crate::plan::{
+    Comparison, Expr, Function, Kind, Node, Op, Query, SourceId, SubqueryForm, Traits,
+};
+use crate::value::{Builtin, Name, Type, Unit, Value};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Effect {
+    pub verdict: Verdict,
+    /// `None` for a condition that prunes plainly, or that does not name the key.
+    pub cause: Option<Cause>,
+    /// The test that decided it.
+    pub test: Option<Node>,
+    /// The part of the condition that is to blame.
+    pub culprit: Option<Node>,
+}
+
+/// From the most to the least telling.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Cause {
+    Placeholder,
+    Udf,
+    Volatile,
+    Conversion,
+    Wrapped,
+    /// The operator does not go with the layout, as a range does not with a hash.
+    Operator,
+    UnderOr,
+    NonConstant,
+    /// It names a key that helps only together with another.
+    LaterKey,
+    Ineffective,
+    /// The engine finds the values first, without fail.
+    Deferred,
+}
+
+impl Effect {
+    pub(super) const NONE: Self =
+        Self { verdict: Verdict::Full, cause: None, test: None, culprit: None };
+
+    pub(super) fn rank(&self) -> impl Ord + use<> {
+        (self.verdict, self.cause.is_none() == (self.verdict != Verdict::Pruned), self.cause)
+    }
+
+    pub(crate) fn names_key(&self) -> bool {
+        self.test.is_some()
+    }
+}
+
+fn verdict(support: Support) -> Verdict {
+    match support {
+        Support::Yes => Verdict::Pruned,
+        Support::No => Verdict::Full,
+        Support::Unknown => Verdict::Unknown,
+    }
+}
+
+/// One key, or all the keys that the engine evaluates together.
+pub(super) struct Judge<'a> {
+    pub planner: &'a Planner,
+    pub switches: &'a [Switch],
+    pub table: &'a Table,
+    pub source: SourceId,
+    pub level: &'a Level,
+    pub matching: &'a Matching,
+    pub keys: Vec<&'a Key>,
+    pub expressions: &'a [(String, Node)],
+}
+
+impl Judge<'_> {
+    fn is_key_column(&self, expr: &Expr) -> bool {
+        expr.as_column().is_some_and(|column| {
+            column.source == self.source && self.keys.iter().any(|key| key.column == column.name)
+        })
+    }
+
+    pub(super) fn names_key(&self, expr: &Expr) -> bool {
+        expr.mentions(&(self.source..self.source + 1))
+            && expr.find(Traits::COLUMN, &mut |node| self.is_key_column(node)).is_some()
+    }
+
+    /// Whether it is the key itself, which may be an expression.
+    pub(super) fn is_key(&self, expr: &Expr) -> bool {
+        match &self.keys[0].expression {
+            Some(text) => {
+                self.expressions.iter().any(|(own, key)| own == text && is_same(key, expr))
+            }
+            None => self.is_key_column(expr),
+        }
+    }
+
+    pub(super) fn type_of(&self, expr: &Expr) -> Option<Type> {
+        expr.result_type(&|column| {
+            self.table.type_of(&column.name).filter(|_| column.source == self.source)
+        })
+    }
+
+    pub(super) fn effect(&self, expr: &Node, feed: Runtime) -> Effect {
+        if !self.names_key(expr) && !expr.has(Traits::PASTED) && !expr.is_constant() {
+            return Effect::NONE;
+        }
+        match expr.kind {
+            Kind::And => expr
+                .args
+                .iter()
+                .map(|term| self.effect(term, feed))
+                .min_by_key(Effect::rank)
+                .unwrap_or(Effect::NONE),
+            Kind::Or => self.either(expr, feed),
+            _ if expr.is_constant() && expr.has(Traits::PASTED) => Effect {
+                verdict: Verdict::Unknown,
+                cause: Some(Cause::Placeholder),
+                ..Effect::NONE
+            },
+            _ if expr.is_constant() && Bindings::NONE.rules_out(expr) => {
+                Effect { verdict: Verdict::Pruned, ..Effect::NONE }
+            }
+            _ if !self.names_key(expr) => Effect::NONE,
+            _ => {
+                let (verdict, cause, culprit) = self.test(expr, feed);
+                Effect {
+                    verdict,
+                    cause,
+                    test: Some(expr.clone()),
+                    culprit: culprit.map(|culprit| culprit.at(culprit.span)),
+                }
+            }
+        }
+    }
+
+    /// An OR is as good as its worst branch.
+    fn either(&self, or: &Node, feed: Runtime) -> Effect {
+        // In `@day IS NULL OR ds = @day` the first branch is settled before anything is read.
+        let is_switch = |branch: &&Node| {
+            branch.is_constant()
+                && branch.has(Traits::PARAMETER)
+                && !branch.has(Traits::PASTED | Traits::VOLATILE)
+        };
+        let effects: Vec<_> = or
+            .args
+            .iter()
+            .filter(|branch| !is_switch(branch))
+            .map(|branch| (self.effect(branch, feed), branch))
+            .collect();
+        let Some((worst, branch)) = effects.iter().max_by_key(|(effect, _)| {
+            (
+                effect.verdict,
+                effect.cause.is_none() == (effect.verdict == Verdict::Full),
+                effect.names_key(),
+            )
+        }) else {
+            return Effect::NONE;
+        };
+        let test = effects.iter().find_map(|(effect, _)| effect.test.clone());
+        if test.is_some() && worst.verdict == Verdict::Full && !worst.names_key() {
+            return Effect {
+                verdict: Verdict::Full,
+                cause: Some(Cause::UnderOr),
+                test,
+                culprit: Some((*branch).clone()),
+            };
+        }
+        let is_union = effects.iter().filter(|(effect, _)| effect.names_key()).count() > 1;
+        match verdict(self.matching.or) {
+            verdict if is_union && !self.matching.evaluates && verdict > worst.verdict => Effect {
+                verdict,
+                cause: Some(Cause::Operator),
+                test: Some(or.clone()),
+                culprit: None,
+            },
+            _ => worst.clone(),
+        }
+    }
+
+    fn test<'e>(
+        &self,
+        test: &'e Node,
+        feed: Runtime,
+    ) -> (Verdict, Option<Cause>, Option<&'e Expr>) {
+        let comparison = test.comparison(|operand| self.names_key(operand));
+        let is_varying = |node: &Expr| match &node.kind {
+            Kind::Column(_) => {
+                !self.is_key_column(node)
+                    && !comparison.as_ref().is_some_and(|own| {
+                        self.is_key(own.subject) && own.subject.span.contains(node.span)
+                    })
+            }
+            Kind::Subquery(subquery) => {
+                self.planner.folds_constant_subqueries != Support::Yes
+                    || !is_constant(&subquery.query, None)
+            }
+            kind => matches!(kind, Kind::Foreign),
+        };
+        let varying = test.find(Traits::ROWS, &mut |node| is_varying(node));
+        let hidden = self.unevaluated_call(test);
+        if let Some((verdict, cause, call)) = hidden.filter(|_| varying.is_none()) {
+            return (verdict, Some(cause), Some(call));
+        }
+        let shape = match &comparison {
+            Some(comparison)
+                if comparison
+                    .subject
+                    .find(Traits::ROWS, &mut |node| is_varying(node))
+                    .is_none() =>
+            {
+                self.shape(comparison)
+            }
+            _ if self.matching.evaluates && varying.is_none() => (Verdict::Pruned, None, None),
+            _ if varying.is_none() => {
+                (verdict(self.matching.other_functions), Some(Cause::Wrapped), Some(&**test))
+            }
+            _ => {
+                let is_own = varying
+                    .and_then(Expr::as_column)
+                    .is_some_and(|column| column.source == self.source);
+                let cause = if is_own
+                    || comparison
+                        .as_ref()
+                        .is_some_and(|own| own.values.iter().all(|value| value.is_constant()))
+                {
+                    Cause::Wrapped
+                } else {
+                    Cause::NonConstant
+                };
+                return (
+                    Verdict::Full,
+                    Some(cause),
+                    if cause == Cause::Wrapped {
+                        comparison.map(|own| &**own.subject)
+                    } else {
+                        varying
+                    },
+                );
+            }
+        };
+        let Some((varying, comparison)) = varying.zip(comparison) else { return shape };
+        let runtime = match &varying.kind {
+            Kind::Subquery(subquery) if subquery.is_correlated || comparison.op == Op::NotIn => {
+                Runtime::Never
+            }
+            Kind::Subquery(subquery) if subquery.form == SubqueryForm::List => {
+                self.planner.runtime_in_subqueries
+            }
+            Kind::Subquery(subquery)
+                if self.planner.folds_constant_subqueries == Support::Unknown
+                    && is_constant(&subquery.query, None) =>
+            {
+                Runtime::Unknown
+            }
+            Kind::Subquery(_) => self.planner.runtime_scalar_subqueries,
+            _ if comparison
+                .values
+                .iter()
+                .any(|value| value.mentions(&(self.source..self.source + 1))) =>
+            {
+                Runtime::Never
+            }
+            _ if comparison.op == Op::Eq
+                || comparison.op.is_range()
+                    && (self.planner.runtime_inequalities || feed == Runtime::Guaranteed) =>
+            {
+                feed
+            }
+            _ => Runtime::Never,
+        };
+        match runtime {
+            _ if shape.0 == Verdict::Full || hidden.is_some() => {
+                (Verdict::Full, Some(Cause::NonConstant), Some(varying))
+            }
+            Runtime::Never => (Verdict::Full, Some(Cause::NonConstant), Some(varying)),
+            Runtime::Unknown => (Verdict::Unknown, Some(Cause::NonConstant), Some(varying)),
+            Runtime::Possible => (Verdict::Runtime, Some(Cause::NonConstant), Some(varying)),
+            Runtime::Guaranteed => (Verdict::Runtime, Some(Cause::Deferred), Some(varying)),
+        }
+    }
+
+    /// The call that most surely keeps the planner from evaluating a test.
+    fn unevaluated_call<'e>(&self, test: &'e Expr) -> Option<(Verdict, Cause, &'e Expr)> {
+        let mut worst: Option<(Verdict, Cause, &Expr)> = None;
+        for wanted in [Support::No, Support::Unknown] {
+            let found = test.find(Traits::UDF | Traits::VOLATILE, &mut |node| matches!(&node.kind, Kind::Call(call) if self.evaluates(call.function) == wanted));
+            let cause = |call: &Expr| {
+                if matches!(&call.kind, Kind::Call(call) if call.function == Function::Volatile) {
+                    Cause::Volatile
+                } else {
+                    Cause::Udf
+                }
+            };
+            worst = worst.or(found.map(|call| (verdict(wanted), cause(call), call)));
+        }
+        worst
+    }
+
+    fn evaluates(&self, function: Function) -> Support {
+        match function {
+            Function::Builtin(_) => Support::Yes,
+            Function::Volatile => self.planner.volatile_functions,
+            Function::User(_) if self.switches.contains(&Switch::DistrustUdfs) => Support::No,
+            Function::User(_) if self.switches.contains(&Switch::TrustUdfs) => Support::Yes,
+            Function::User(Udf::Volatile | Udf::Opaque) => Support::No,
+            Function::User(Udf::Deterministic) => self.planner.deterministic_udfs,
+            Function::User(Udf::Sql) => self.planner.sql_udfs,
+            Function::User(Udf::Plain) => self.planner.udfs,
+            Function::User(Udf::Undeclared) => self.planner.undeclared_functions,
+        }
+    }
+
+    /// What a comparison would do if its values were constants.
+    fn shape<'e>(&self, comparison: &Comparison<'e>) -> (Verdict, Option<Cause>, Option<&'e Expr>) {
+        let Comparison { subject, op, values } = *comparison;
+        if self.keeps_everything(comparison) {
+            return (Verdict::Full, Some(Cause::Ineffective), None);
+        }
+        let mut doubts = vec![self.conversion(comparison)];
+        if !self.matching.evaluates {
+            if values.iter().any(|value| self.names_key(value)) {
+                return (Verdict::Full, Some(Cause::NonConstant), Some(&values[0]));
+            }
+            let cause = if op.is_exclusion() { Cause::Ineffective } else { Cause::Operator };
+            doubts.push((verdict(self.sees_through(subject)), Cause::Wrapped, Some(&**subject)));
+            doubts.push((verdict(self.supports(comparison)), cause, None));
+        }
+        let (verdict, cause, culprit) = doubts
+            .into_iter()
+            .rev()
+            .max_by_key(|doubt| (doubt.0, doubt.2.is_some() && doubt.1 == Cause::Conversion))
+            .expect("there is one");
+        match verdict {
+            Verdict::Pruned if op.is_exclusion() => (verdict, Some(Cause::Ineffective), None),
+            Verdict::Pruned if cause != Cause::Conversion || culprit.is_none() => {
+                (verdict, None, None)
+            }
+            _ => (verdict, Some(cause), culprit),
+        }
+    }
+
+    fn keeps_everything(&self, comparison: &Comparison) -> bool {
+        let value = comparison.values.first().and_then(|value| value.as_literal());
+        let is_dated = comparison
+            .subject
+            .as_column()
+            .is_some_and(|column| is_date_key(self.table, &column.name));
+        match (comparison.op, value) {
+            (Op::IsNotNull, _) => true,
+            (Op::Like, Some(Value::Text(pattern))) => pattern.chars().all(|symbol| symbol == '%'),
+            (Op::Gt | Op::Ge, Some(Value::Text(text))) => {
+                text.is_empty()
+                    || is_dated && text.chars().all(|c| c == '0' || c == '-')
+                    || is_dated && text == "1"
+            }
+            (Op::Gt | Op::Ge, Some(Value::Integer(..=1))) => {
+                is_dated && self.table.levels.len() == 1
+            }
+            _ => false,
+        }
+    }
+
+    fn supports(&self, comparison: &Comparison) -> Support {
+        let matching = self.matching;
+        match comparison.op {
+            Op::Eq | Op::IsNull => Support::Yes,
+            Op::In
+                if comparison.values.len() == 1
+                    && comparison.values[0].builtin() != Some(Builtin::Elements) =>
+            {
+                Support::Yes
+            }
+            Op::In => matching.lists,
+            Op::Same => matching.null_safe_equal,
+            Op::Ne | Op::NotIn => matching.not_equal,
+            Op::Like => match comparison.values[0].as_literal().and_then(Value::as_text) {
+                Some(pattern) if pattern.starts_with(['%', '_']) => matching.other_functions,
+                _ if self.type_of(comparison.subject).is_some_and(|kind| kind != Type::Text) => {
+                    matching.other_functions
+                }
+                _ => matching.prefix_like,
+            },
+            Op::Distinct | Op::NotLike | Op::IsNotNull => Support::No,
+            Op::Lt | Op::Le | Op::Gt | Op::Ge | Op::Between | Op::NotBetween => matching.ranges,
+        }
+    }
+
+    fn sees_through(&self, subject: &Expr) -> Support {
+        if self.is_key(subject) {
+            return Support::Yes;
+        }
+        let (Kind::Call(call), Some(inner)) =
+            (&subject.kind, subject.args.iter().find(|arg| self.names_key(arg)))
+        else {
+            return self.matching.other_functions;
+        };
+        // A cast to the type that the key has is dropped.
+        let is_idle = matches!(subject.builtin(), Some(Builtin::Cast(kind)) if call.name == "cast" && Some(kind) == self.type_of(inner) && matches!(kind, Type::Date | Type::Text));
+        let constants = || subject.args.iter().filter_map(|arg| arg.as_literal()?.as_text());
+        let is_listed = self.matching.through.iter().any(|entry| match entry.split_once(':') {
+            Some((name, "own-unit")) => {
+                name == call.name && constants().any(|unit| Unit::parse(unit) == self.level.grain)
+            }
+            Some((name, argument)) => {
+                name == call.name
+                    && constants().any(|own| {
+                        own == argument || !own.contains('%') && own.eq_ignore_ascii_case(argument)
+                    })
+            }
+            None => *entry == call.name,
+        });
+        if is_idle || is_listed { self.sees_through(inner) } else { self.matching.other_functions }
+    }
+
+    fn conversion<'e>(&self, comparison: &Comparison<'e>) -> (Verdict, Cause, Option<&'e Expr>) {
+        let key = self.type_of(comparison.subject).filter(|_| self.is_key(comparison.subject));
+        let converted = comparison.values.iter().find_map(|value| {
+            let conversion = match (key?, self.type_of(value)?) {
+                (Type::Text, Type::Integer | Type::Decimal) => self.planner.text_key_with_number,
+                (Type::Integer, Type::Decimal) => self.planner.integer_key_with_decimal,
+                (Type::Date, Type::Datetime | Type::Timestamp) if !value.has(Traits::CLOCK) => {
+                    self.planner.date_key_with_timestamp
+                }
+                (Type::Integer, Type::Text) if self.keys[0].expression.is_some() => {
+                    self.planner.numeric_expression_with_text
+                }
+                _ => Conversion::Prunes,
+            };
+            (conversion != Conversion::Prunes).then_some((conversion, &**value))
+        });
+        let verdict = match converted {
+            Some((Conversion::Full, _)) => Verdict::Full,
+            Some((Conversion::Unknown, _)) => Verdict::Unknown,
+            _ => Verdict::Pruned,
+        };
+        (verdict, Cause::Conversion, converted.map(|(_, value)| value))
+    }
+}
+
+/// Whether a key's values are days or coarser dates, by its type or else its name.
+pub(super) fn is_date_key(table: &Table, key: &Name) -> bool {
+    const WORDS: [&str; 13] = [
+        "ds", "dt", "pt", "date", "day", "month", "year", "ym", "ymd", "bizdate", "snapshot",
+        "suffix", "week",
+    ];
+    table.type_of(key).is_some_and(Type::is_temporal)
+        || key.ends_with("date")
+        || key.split('_').any(|word| WORDS.contains(&word))
+}
+
+/// `date(ts)` and `CAST(ts AS date)` are the same expression to a planner.
+fn is_same(a: &Expr, b: &Expr) -> bool {
+    match (&a.kind, &b.kind) {
+        (Kind::Call(_), Kind::Call(_)) if a.builtin() == Some(Builtin::Cast(Type::Date)) => {
+            a.builtin() == b.builtin()
+                && a.args.first().zip(b.args.first()).is_some_and(|(a, b)| is_same(a, b))
+        }
+        _ => a.fingerprint == b.fingerprint,
+    }
+}
+
+/// Whether a column of a query, by default its first, is a constant selected from no table.
+fn is_constant(query: &Query, name: Option<&Name>) -> bool {
+    let name = name.or_else(|| query.outputs.first()?.name());
+    let Some((select, output)) =
+        query.as_select().zip(name.and_then(|name| query.output(name, Default::default())))
+    else {
+        return false;
+    };
+    let is_varying = &mut |node: &Expr| match &node.kind {
+        Kind::Column(column) => !select
+            .source(column.source)
+            .and_then(|source| source.input.as_query())
+            .is_some_and(|inner| is_constant(inner, Some(&column.name))),
+        Kind::Aggregate(_) | Kind::Window | Kind::Subquery(_) | Kind::Foreign => true,
+        _ => false,
+    };
+    !query.may_prune
+        && select.sources.iter().all(|source| source.input.as_query().is_some())
+        && output.find(Traits::ROWS, is_varying).is_none()
+}

@@ -1,0 +1,108 @@
+//! `explain`, as text.
+
+use super::{BOLD, Canvas, DIM, GREEN, RED, YELLOW, lines, one_line};
+use crate::lint::{JobPlan, Outcome, ScanReport, StagePlan, TaskPlan};
+use crate::prune::Verdict;
+use crate::rules::{Cost, plural, thousands};
+use anstyle::Style;
+
+const BAR: u64 = 20;
+
+fn style(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Pruned => GREEN,
+        Verdict::Runtime | Verdict::Unknown => YELLOW,
+        Verdict::Full => RED,
+    }
+}
+
+pub(crate) fn explanation(outcome: &Outcome, canvas: Canvas) -> String {
+    lines(&outcome.scans, |each| scan(each, canvas))
+        + &lines(&outcome.jobs, |each| job(each, canvas))
+}
+
+/// Such as `3 of 1,344 partitions, up to 4.7 GB`.
+pub(crate) fn partitions(cost: &Cost) -> Option<String> {
+    let count = match (cost.reading.read, cost.reading.total) {
+        (Some(read), Some(total)) => {
+            format!("{} of {}", thousands(read), plural(total, "partition"))
+        }
+        (Some(read), None) => plural(read, "partition"),
+        (None, total) => format!("at most {}", plural(total?, "partition")),
+    };
+    Some(cost.size().map_or(count.clone(), |size| format!("{count}, {size}")))
+}
+
+fn bar(scan: &ScanReport, canvas: Canvas) -> String {
+    let filled = match (scan.cost.reading.read, scan.cost.reading.total) {
+        (Some(read), Some(total)) => (read.min(total) * BAR).div_ceil(total),
+        _ if scan.verdict == Verdict::Full => BAR,
+        _ => return canvas.paint(DIM, "·".repeat(BAR as usize)),
+    };
+    canvas.paint(style(scan.verdict), "█".repeat(filled as usize))
+        + &canvas.paint(DIM, "░".repeat((BAR - filled) as usize))
+}
+
+fn scan(scan: &ScanReport, canvas: Canvas) -> String {
+    let alias = scan.alias.as_ref().map(|alias| format!(" {alias}")).unwrap_or_default();
+    let view = scan.view.as_ref().map(|view| format!(", through {view}")).unwrap_or_default();
+    let keys =
+        format!("({} {}{view})", if scan.is_assumed { "assumed key" } else { "by" }, scan.keys);
+    let name = canvas.paint(BOLD, one_line(&format!("{}{alias}", scan.table)));
+    let verdict = canvas.paint(style(scan.verdict), format_args!("{:7}", scan.verdict.name()));
+    let amount = partitions(&scan.cost).unwrap_or_else(|| {
+        if scan.verdict == Verdict::Full { "every partition" } else { "count unknown" }.to_owned()
+    });
+    let conditions = lines(&scan.conditions, |(sql, verdict, fate)| {
+        let mark = canvas.paint(style(*verdict), ["✓", "~", "?", "✗"][*verdict as usize]);
+        format!("  {mark} {}  {}", one_line(sql), canvas.paint(DIM, fate))
+    });
+    let conditions = if conditions.is_empty() {
+        format!("  {} no condition names the key\n", canvas.paint(RED, "✗"))
+    } else {
+        conditions
+    };
+    format!(
+        "{}  {name} {}\n  {verdict} {}  {amount}\n{conditions}",
+        canvas.location(&scan.place),
+        canvas.paint(DIM, one_line(&keys)),
+        bar(scan, canvas)
+    )
+}
+
+fn job(job: &JobPlan, canvas: Canvas) -> String {
+    let tasks =
+        |count: Option<u64>| count.map_or("tasks not known".into(), |count| plural(count, "task"));
+    let action = |action: &TaskPlan| {
+        let workers = action
+            .workers
+            .map(|workers| format!(" on {}", plural(workers, "worker")))
+            .unwrap_or_default();
+        let unmatched = if action.is_matched { "" } else { " (no such action was found)" };
+        let verdict = canvas.paint(style(action.verdict), action.verdict.name());
+        let query = action
+            .sql
+            .as_ref()
+            .map(|sql| format!("\n      first task: {}\n      {verdict}", one_line(sql)))
+            .unwrap_or_default();
+        format!(
+            "    {}{unmatched}: {}{workers}{query}",
+            one_line(&action.action),
+            tasks(action.tasks)
+        )
+    };
+    let stage = |stage: &StagePlan| {
+        let total = stage.actions.iter().map(|action| action.tasks).sum();
+        let heading = stage
+            .name
+            .as_ref()
+            .map(|name| format!("  stage {}: {}\n", one_line(name), tasks(total)));
+        heading.unwrap_or_default() + &lines(&stage.actions, action)
+    };
+    let dates = job.dates.map(|(from, to)| format!("  {from} to {to}")).unwrap_or_default();
+    format!(
+        "{}{dates}\n{}",
+        canvas.paint(BOLD, one_line(&canvas.path(&job.place))),
+        job.stages.iter().map(stage).collect::<String>()
+    )
+}

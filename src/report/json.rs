@@ -1,0 +1,110 @@
+//! The JSON of `check` and `explain`. Fields may be added, and none is removed.
+
+use super::Canvas;
+use crate::lint::{Outcome, ScanReport};
+use crate::rules::{Cost, Finding};
+use crate::source::Place;
+use serde_json::{Value, json};
+
+/// An array with one element a line, so that a long report is never held as a tree.
+pub(super) fn array(elements: impl Iterator<Item = Value>) -> String {
+    let lines: Vec<_> = elements.map(|element| format!("\n  {element}")).collect();
+    format!("[{}\n]", lines.join(","))
+}
+
+fn located(place: &Place, canvas: Canvas, mut fields: Value) -> Value {
+    let (start, end) = (place.start(), place.end());
+    fields["file"] = canvas.path(place).into();
+    for (key, number) in [
+        ("line", start.line),
+        ("column", start.column),
+        ("end_line", end.line),
+        ("end_column", end.column),
+    ] {
+        fields[key] = number.into();
+    }
+    fields
+}
+
+fn partitions(cost: &Cost) -> Value {
+    let reading = cost.reading;
+    match (reading.read, reading.total) {
+        (None, None) => Value::Null,
+        (read, total) => {
+            json!({ "read": read, "total": total, "max_bytes": reading.bytes, "max_usd": cost.usd })
+        }
+    }
+}
+
+fn finding(finding: &Finding, canvas: Canvas) -> Value {
+    let fix = finding.fix.as_ref().map(|fix| {
+        let edits = fix.edits.iter().map(|edit| {
+            located(
+                &Place::new(&finding.place.file, edit.range.clone()),
+                canvas,
+                json!({ "text": edit.text }),
+            )
+        });
+        json!({ "title": fix.title, "safe": fix.is_safe, "edits": edits.collect::<Vec<_>>() })
+    });
+    let mut fields = located(
+        &finding.place,
+        canvas,
+        json!({ "rule": finding.rule.name, "severity": finding.severity }),
+    );
+    fields["table"] = json!(finding.table);
+    fields["message"] = json!(finding.message);
+    fields["help"] = json!(finding.help);
+    fields["fix"] = fix.into();
+    fields["partitions"] = partitions(&finding.cost);
+    fields["related"] = finding
+        .related
+        .iter()
+        .map(|(place, label)| located(place, canvas, json!({ "label": label })))
+        .collect();
+    fields
+}
+
+pub(super) fn findings(outcome: &Outcome, canvas: Canvas) -> String {
+    let counts = outcome.counts;
+    let summary = json!({
+        "files": counts.files, "queries": counts.queries, "unreadable": counts.unreadable, "scans": counts.scans,
+        "unknown_tables": outcome.unknown_tables.len(), "known_references": counts.known_references,
+        "unknown_references": counts.unknown_references, "notes": outcome.notes,
+    });
+    format!(
+        "{{\"findings\": {},\n\"summary\": {summary}}}\n",
+        array(outcome.findings.iter().map(|each| finding(each, canvas)))
+    )
+}
+
+fn scan(scan: &ScanReport, canvas: Canvas) -> Value {
+    let conditions = scan
+        .conditions
+        .iter()
+        .map(|(text, verdict, fate)| json!({ "sql": text, "verdict": verdict, "reason": fate }));
+    let fields = json!({
+        "table": scan.table, "alias": scan.alias, "view": scan.view, "verdict": scan.verdict,
+        "partitions": partitions(&scan.cost), "conditions": conditions.collect::<Vec<_>>(),
+    });
+    located(&scan.place, canvas, fields)
+}
+
+pub(crate) fn explanation(outcome: &Outcome, canvas: Canvas) -> String {
+    let stages =
+        outcome.jobs.iter().flat_map(|job| job.stages.iter().map(move |stage| (job, stage)));
+    let segments = stages.flat_map(|(job, stage)| {
+        stage.actions.iter().map(move |action| {
+            json!({
+                "file": canvas.path(&job.place), "stage": stage.name, "action": action.action, "matched": action.is_matched,
+                "tasks": action.tasks, "workers": action.workers, "sql": action.sql, "verdict": action.verdict,
+                "dates": job.dates.map(|(from, to)| [from.to_string(), to.to_string()]),
+            })
+        })
+    });
+    format!(
+        "{{\"scans\": {},\n\"segments\": {}}}\n",
+        array(outcome.scans.iter().map(|each| scan(each, canvas))),
+        array(segments)
+    )
+}

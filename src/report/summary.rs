@@ -1,0 +1,77 @@
+//! The closing lines of a run, and `--statistics`.
+
+use super::{BOLD, Canvas, GREEN, RED, YELLOW, lines, one_line};
+use crate::project::Report;
+use crate::rules::{Finding, Severity, plural, thousands};
+use std::collections::BTreeMap;
+
+/// `has_findings` is false for a command that reports none.
+pub(crate) fn summary(report: &Report, has_findings: bool, canvas: Canvas) -> String {
+    let (outcome, counts) = (&report.outcome, report.outcome.counts);
+    let mut text =
+        lines(&outcome.notes, |note| format!("{} {}", canvas.paint(BOLD, "note:"), one_line(note)));
+    if counts.files == 0 {
+        return text + "No SQL file, shell script or job config was found to check.\n";
+    }
+    let assumed = if counts.assumed_engine > 0 { " (assumed)" } else { "" };
+    let name =
+        |engine: &&str| format!("{engine}{}", if *engine == "maxcompute" { assumed } else { "" });
+    let engines = outcome.engines.iter().map(name).collect::<Vec<_>>().join(", ");
+    let checked = format!(
+        "{}, {} and {}{}; {} unreadable, {}.",
+        plural(counts.files, "file"),
+        plural(counts.queries, "query"),
+        plural(counts.scans, "scan"),
+        if engines.is_empty() { engines } else { format!(" on {engines}") },
+        plural(counts.unreadable, "statement"),
+        plural(outcome.unknown_tables.len() as u64, "unknown table"),
+    );
+    let count = |accepts: &dyn Fn(&Finding) -> bool| {
+        outcome.findings.iter().filter(|finding| accepts(finding)).count() as u64
+    };
+    let tally = [(Severity::Error, RED), (Severity::Warning, YELLOW)].map(|(severity, style)| {
+        let count = count(&|finding| finding.severity == severity);
+        (count > 0).then(|| canvas.paint(style, plural(count, &severity.to_string())))
+    });
+    let tally: Vec<_> = tally.into_iter().flatten().collect();
+    let new = if report.baselined > 0 {
+        format!(" beyond the {} in the baseline", thousands(report.baselined as u64))
+    } else {
+        String::new()
+    };
+    text += &match (has_findings, tally.is_empty()) {
+        (false, _) => format!("Read {checked}\n"),
+        (true, true) => format!("{}{new} in {checked}\n", canvas.paint(GREEN, "No findings")),
+        (true, false) => format!("{}{new} in {checked}\n", tally.join(" and ")),
+    };
+    let [safe, risky] = [true, false].map(|is_safe| {
+        count(&|finding| finding.fix.as_ref().is_some_and(|fix| fix.is_safe == is_safe))
+    });
+    let offers = [(safe, "--fix"), (risky, "--fix --unsafe-fixes")]
+        .into_iter()
+        .filter(|(count, _)| *count > 0 && report.fixes == 0);
+    text += &lines(offers, |(count, flags)| {
+        format!("{} can be applied with {flags}.", plural(count, "fix"))
+    });
+    if counts.assumed_engine > 0
+        && counts.unreadable >= 2
+        && counts.unreadable * 10 >= counts.queries
+    {
+        text += "Many statements could not be read as MaxCompute SQL. If they are for another engine, pass --engine, or run `prunelint init`.\n";
+    }
+    text
+}
+
+pub(crate) fn statistics(findings: &[Finding], canvas: Canvas) -> String {
+    let table = |title: &str, key: &dyn Fn(&Finding) -> Option<String>| {
+        let mut counts = BTreeMap::<String, u64>::new();
+        findings.iter().filter_map(key).for_each(|key| *counts.entry(key).or_default() += 1);
+        let mut counts: Vec<_> = counts.into_iter().collect();
+        counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+        let heading =
+            if counts.is_empty() { String::new() } else { canvas.paint(BOLD, title) + "\n" };
+        heading + &lines(counts, |(name, count)| format!("{count:7}  {}", one_line(&name)))
+    };
+    table("By rule", &|finding| Some(finding.rule.name.to_owned()))
+        + &table("By table", &|finding| finding.table.clone())
+}

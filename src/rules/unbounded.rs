@@ -1,0 +1,35 @@
+use super::{Context, Draft};
+use crate::prune::Verdict;
+
+pub(super) fn check(context: &Context) -> Option<Draft> {
+    let scan = context.scan;
+    let level =
+        scan.date_level().filter(|_| scan.verdict == Verdict::Pruned && context.needs_filter())?;
+    let reach = scan.reach(level, &|value| context.is_supplied(value));
+    let may_be_bounded = || {
+        let mut on_level = scan.key_filters().filter(|filter| {
+            filter.condition.expr.any_column(|column| column.name == level.column())
+        });
+        on_level.any(|filter| matches!(filter.verdict(), Verdict::Runtime | Verdict::Unknown))
+    };
+    if reach.is_bounded() || may_be_bounded() {
+        return None;
+    }
+    let filter = scan
+        .filters_on(level)
+        .min_by_key(|filter| filter.condition.carried.is_some())
+        .or_else(|| scan.key_filters().find(|filter| filter.is_working()))?;
+    let key = level.keys[0].text();
+    let (fault, label) = if reach.has_fixed_start {
+        ("has a fixed start and no fixed end", "covers one more day each day")
+    } else {
+        ("has no lower bound", "reaches back to the first partition")
+    };
+    let message =
+        format!("The range of `{key}` {fault}, so the scan of {} grows every day", context.table());
+    let help = format!(
+        "Give it a start that moves with the run: {} >= <run date less N days>",
+        context.qualified(key)
+    );
+    Some(Draft::new(filter.condition.span, message, label).help(help))
+}

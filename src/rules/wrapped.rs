@@ -1,0 +1,57 @@
+use super::{Context, Draft};
+use crate::prune::{Cause, Filter, Verdict};
+
+pub(super) fn check(context: &Context) -> Option<Draft> {
+    let filters = context
+        .hidden(|filter| matches!(filter.effect.cause, Some(Cause::Wrapped | Cause::Operator)));
+    let first = *filters.first()?;
+    let editor = context.editor();
+    let rewrite = editor.unwrap_key(&filters, context.scan);
+    let is_rewritten = |filter: &Filter| {
+        rewrite
+            .iter()
+            .flat_map(|rewrite| &rewrite.changes)
+            .any(|(changed, _)| filter.condition.span.contains(*changed))
+    };
+    let filter = filters.iter().copied().find(|filter| is_rewritten(filter)).unwrap_or(first);
+
+    let key = context.key(Some(filter));
+    let wrapper =
+        filter.effect.culprit.as_ref().filter(|_| filter.effect.cause == Some(Cause::Wrapped));
+    let (reason, label) = match wrapper {
+        Some(wrapper) if wrapper.as_column().is_some() => (
+            format!("The partition key is `{key}`, not the bare column"),
+            "does not repeat the key's expression".to_owned(),
+        ),
+        Some(wrapper) if context.text(wrapper.span).eq_ignore_ascii_case(key) => (
+            format!("Here `{key}` is computed from other columns"),
+            "is not the table's own column".to_owned(),
+        ),
+        Some(wrapper) => (
+            format!("The partition key `{key}` is inside `{}`", context.text(wrapper.span)),
+            format!("hides `{key}` from the planner"),
+        ),
+        None if filter.effect.verdict == Verdict::Full => (
+            format!("This kind of test cannot select partitions by `{key}`"),
+            "is checked row by row".to_owned(),
+        ),
+        None => (
+            format!("It is not known whether this kind of test selects partitions by `{key}`"),
+            "may be checked row by row".to_owned(),
+        ),
+    };
+    let help = match rewrite.as_ref().filter(|_| is_rewritten(filter)) {
+        Some(rewrite) => {
+            format!("Compare the key itself: {}", editor.preview(filter.condition.span, rewrite))
+        }
+        None => format!(
+            "Compare the key itself, and keep functions on the other side: {}",
+            context.example(key)
+        ),
+    };
+    let draft = context.draft(filter, reason, label).help(help).fix(rewrite);
+    Some(match wrapper.filter(|wrapper| !filter.condition.span.contains(wrapper.span)) {
+        Some(wrapper) => draft.related(wrapper.span, "computed here"),
+        None => draft,
+    })
+}

@@ -1,0 +1,345 @@
+//! The names that dbt gives a template: `ref`, `source`, `config`, `var`, macros and the rest.
+
+use super::{Config, Macros, Model, Project, Run, model_name};
+use crate::source::jinja::{self, Opaque};
+use crate::source::{Failure, File, Mapped, Variables};
+use minijinja::value::{Object, Rest, Serde, Value};
+use minijinja::{Error, ErrorKind, State};
+use serde_json::Value as Json;
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+const MAX_CALL_DEPTH: usize = 100;
+
+#[derive(Clone)]
+pub(super) struct Inputs {
+    pub adapter: String,
+    pub variables: Arc<Variables>,
+    /// Keeps two microbatch models that refer to each other from rendering each other.
+    pub wants_config_only: bool,
+}
+
+struct Rendering {
+    project: Arc<Project>,
+    inputs: Inputs,
+    this: [String; 2],
+    progress: Mutex<Progress>,
+}
+
+#[derive(Default)]
+struct Progress {
+    config: Config,
+    missing_packages: BTreeSet<String>,
+    /// What the innermost macro passed to `return`.
+    returned: Option<Value>,
+    depth: usize,
+}
+
+pub(super) fn render(
+    project: &Arc<Project>,
+    file: &File,
+    inputs: Inputs,
+) -> Result<(Mapped, Model), Failure> {
+    let this = [project.name.clone(), model_name(&file.path)];
+    let progress =
+        Mutex::new(Progress { config: project.outer_config(&file.path), ..Progress::default() });
+    let rendering = Arc::new(Rendering { project: project.clone(), inputs, this, progress });
+    let render = || {
+        let globals = || Value::from_dyn_object(rendering.clone());
+        jinja::render(&rendering.macros().environment, &file.text, globals)
+            .map_err(|(failure, _)| failure)
+    };
+    let run = Run::of(&rendering.progress().config);
+    let mut sql = render()?;
+    // dbt reads the config first, so what stands above `config()` sees it too.
+    let is_late = || {
+        let above = &file.text[..file.text.find("config").unwrap_or(file.text.len())];
+        above.contains("is_incremental") || above.contains("ref(") || above.contains("source(")
+    };
+    if Run::of(&rendering.progress().config) != run && is_late() {
+        sql = render()?;
+    }
+    let Progress { config, missing_packages, .. } = std::mem::take(&mut *rendering.progress());
+    Ok((sql, Model { relation: rendering.this.clone(), config, missing_packages, merge_at: None }))
+}
+
+pub(super) fn qualified(parts: &[String]) -> String {
+    let quote = |part: &String| {
+        let is_word = part.chars().all(|c| c.is_alphanumeric() || "_${}".contains(c));
+        if is_word { part.clone() } else { format!("`{part}`") }
+    };
+    parts.iter().map(quote).collect::<Vec<_>>().join(".")
+}
+
+fn from_json(value: &Json) -> Value {
+    Serde(value).into()
+}
+
+fn positional(arguments: &[Value]) -> Vec<String> {
+    arguments.iter().filter(|value| !value.is_kwargs()).map(Value::to_string).collect()
+}
+
+/// A function's default: its second argument, or the one named `default`.
+fn default(arguments: &[Value]) -> Option<Value> {
+    let second = arguments.get(1)?;
+    if second.is_kwargs() { second.get_attr("default").ok() } else { Some(second.clone()) }
+}
+
+impl Rendering {
+    fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.progress.lock().expect("no holder panics")
+    }
+
+    fn macros(&self) -> &Macros {
+        self.project.macros.get_or_init(|| Macros::load(&self.project))
+    }
+
+    fn function(self: &Arc<Self>, body: fn(&Arc<Self>, &[Value]) -> Option<Value>) -> Value {
+        let this = self.clone();
+        Value::from_function(move |arguments: Rest<Value>| {
+            body(&this, &arguments).unwrap_or_else(|| Opaque::result("value", &arguments))
+        })
+    }
+
+    fn run(&self) -> Run {
+        Run::of(&self.progress().config)
+    }
+
+    fn reference(self: &Arc<Self>, arguments: &[Value]) -> Option<Value> {
+        let name = positional(arguments).pop()?;
+        let is_batch = self.run() == Run::Microbatch && !self.inputs.wants_config_only;
+        let config = is_batch.then(|| self.project.config_of(&name, &self.inputs)).flatten();
+        let event_time = config.and_then(|config| config.get("event_time"));
+        Some(Relation::value([self.project.name.clone(), name], event_time))
+    }
+
+    fn source(self: &Arc<Self>, arguments: &[Value]) -> Option<Value> {
+        let [group, name] = positional(arguments).try_into().ok()?;
+        let Some(source) = self.project.contents().sources.get(&(group.clone(), name.clone()))
+        else {
+            return Some(Relation::value([group, name], None));
+        };
+        let event_time = source.properties["config"].get("event_time");
+        let parts = [source.schema.clone(), source.table.clone()];
+        Some(Relation::value(parts, event_time.filter(|_| self.run() == Run::Microbatch)))
+    }
+
+    fn variable(self: &Arc<Self>, arguments: &[Value]) -> Option<Value> {
+        let name = arguments.first()?.as_str()?;
+        let vars = &self.project.settings["vars"];
+        let declared = vars[&self.project.name].get(name).or_else(|| vars.get(name));
+        let declared = declared.map(|value| match value.as_str() {
+            Some(text) if text.contains("{{") => Opaque::named(name),
+            _ => from_json(value),
+        });
+        let given = self.inputs.variables.get(name).map(|value| value.as_str().into());
+        given.or(declared).or_else(|| default(arguments)).or_else(|| Some(Opaque::named(name)))
+    }
+
+    fn callable(self: &Arc<Self>, template: String) -> Value {
+        Value::from_object(Member { rendering: self.clone(), kind: Kind::Macro(template) })
+    }
+
+    /// A macro that fails, for want of a warehouse or a package, gives an unknown value.
+    fn call(
+        self: &Arc<Self>,
+        template: &str,
+        state: &State,
+        arguments: &[Value],
+    ) -> Result<Value, Error> {
+        let name = template.rsplit('.').next().unwrap_or(template);
+        if self.progress().depth > MAX_CALL_DEPTH {
+            return Err(ErrorKind::OutOfFuel.into());
+        }
+        self.progress().depth += 1;
+        let mut spent = 0;
+        let result = self.macros().environment.get_template(template).and_then(|template| {
+            let mut module = template.render_captured(Value::from_dyn_object(self.clone()))?;
+            module.with_state_mut(|inner| {
+                // The callee starts with what the caller has left.
+                inner.consume_fuel(used(state))?;
+                let output = inner.call_macro(name, arguments);
+                spent = used(inner).saturating_sub(used(state));
+                output
+            })
+        });
+        self.progress().depth -= 1;
+        state.consume_fuel(spent)?;
+        match (self.progress().returned.take(), result) {
+            (Some(value), _) => Ok(value),
+            (_, Ok(output)) => Ok(output.into()),
+            (_, Err(error)) if jinja::is_endless(&error) => Err(ErrorKind::OutOfFuel.into()),
+            (_, Err(_)) => Ok(Opaque::result(name, arguments)),
+        }
+    }
+}
+
+fn used(state: &State) -> u64 {
+    state.fuel_levels().map_or(0, |(used, _)| used)
+}
+
+impl fmt::Debug for Rendering {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.this[1])
+    }
+}
+
+impl Object for Rendering {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        let name = key.as_str()?;
+        let member = |kind| Value::from_object(Member { rendering: self.clone(), kind });
+        Some(match name {
+            "ref" => self.function(Self::reference),
+            "source" => self.function(Self::source),
+            "var" => self.function(Self::variable),
+            "env_var" => self.function(|_, arguments| default(arguments)),
+            "is_incremental" => self.function(|this, _| {
+                Some(matches!(this.run(), Run::Incremental | Run::Microbatch).into())
+            }),
+            "log" | "print" => self.function(|_, _| Some("".into())),
+            "this" => Relation::value(self.this.clone(), None),
+            "execute" => true.into(),
+            "config" => member(Kind::Config),
+            "adapter" => member(Kind::Adapter),
+            "target" => member(Kind::Target),
+            "return" => member(Kind::Return),
+            _ if self.macros().packages.iter().any(|package| package == name) => {
+                member(Kind::Package(name.to_owned()))
+            }
+            _ => match self.macros().find(None, name) {
+                Some(template) => self.callable(template),
+                None if self.macros().is_missing(name) => member(Kind::Missing(name.to_owned())),
+                None => return jinja::lookup(name, &self.inputs.variables),
+            },
+        })
+    }
+}
+
+#[derive(Debug)]
+struct Member {
+    rendering: Arc<Rendering>,
+    kind: Kind,
+}
+
+#[derive(Debug)]
+enum Kind {
+    Config,
+    Adapter,
+    Target,
+    Return,
+    Macro(String),
+    Package(String),
+    Missing(String),
+}
+
+impl Object for Member {
+    fn is_true(self: &Arc<Self>) -> bool {
+        true
+    }
+
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        let (rendering, name) = (&self.rendering, key.as_str()?);
+        let known = match (&self.kind, name) {
+            (Kind::Target, "type") => Some(rendering.inputs.adapter.as_str().into()),
+            (Kind::Target, "name") => Some("prod".into()),
+            (Kind::Package(package), _) => {
+                rendering.macros().find(Some(package), name).map(|found| rendering.callable(found))
+            }
+            (Kind::Missing(package), _) => {
+                rendering.progress().missing_packages.insert(package.clone());
+                None
+            }
+            _ => None,
+        };
+        Some(known.unwrap_or_else(|| Opaque::named(name)))
+    }
+
+    fn call(self: &Arc<Self>, state: &mut State, arguments: &[Value]) -> Result<Value, Error> {
+        match &self.kind {
+            Kind::Macro(template) => self.rendering.call(template, state, arguments),
+            // Unwinds to the macro's caller, which picks the value up.
+            Kind::Return => {
+                self.rendering.progress().returned = arguments.first().cloned();
+                Err(ErrorKind::InvalidOperation.into())
+            }
+            Kind::Config => {
+                for settings in arguments {
+                    if let Ok(Json::Object(settings)) = serde_json::to_value(settings) {
+                        self.rendering.progress().config.extend(settings);
+                    }
+                }
+                Ok("".into())
+            }
+            _ => Err(ErrorKind::InvalidOperation.into()),
+        }
+    }
+
+    fn call_method(
+        self: &Arc<Self>,
+        state: &mut State,
+        method: &str,
+        arguments: &[Value],
+    ) -> Result<Value, Error> {
+        let rendering = &self.rendering;
+        let first = positional(arguments).into_iter().next().unwrap_or_default();
+        match (&self.kind, method) {
+            (Kind::Config, "get" | "require") => {
+                let set = rendering.progress().config.get(&first).map(from_json);
+                Ok(set.or_else(|| default(arguments)).unwrap_or(().into()))
+            }
+            (Kind::Adapter, "quote") => Ok(format!("`{first}`").into()),
+            (Kind::Adapter, "dispatch") => {
+                let variants =
+                    [&rendering.inputs.adapter, "default"].map(|v| format!("{v}__{first}"));
+                let found = variants.iter().find_map(|name| rendering.macros().find(None, name));
+                Ok(found.map_or_else(|| Opaque::named(&first), |found| rendering.callable(found)))
+            }
+            _ => self.get_value(&method.into()).unwrap_or_default().call(state, arguments),
+        }
+    }
+}
+
+#[derive(Debug)]
+struct Relation {
+    parts: [String; 2],
+    /// The column on which a microbatch model's run filters this input.
+    event_time: Option<String>,
+}
+
+impl Relation {
+    fn value(parts: [String; 2], event_time: Option<&Json>) -> Value {
+        let event_time = event_time.and_then(Json::as_str).map(str::to_owned);
+        Value::from_object(Self { parts, event_time })
+    }
+}
+
+impl Object for Relation {
+    fn is_true(self: &Arc<Self>) -> bool {
+        true
+    }
+
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        Some(match key.as_str()? {
+            "name" | "identifier" | "table" => self.parts[1].as_str().into(),
+            "schema" => self.parts[0].as_str().into(),
+            other => Opaque::named(other),
+        })
+    }
+
+    /// `render()` opts out of the batch filter, and the other methods only change the quoting.
+    fn call_method(self: &Arc<Self>, _: &mut State, _: &str, _: &[Value]) -> Result<Value, Error> {
+        Ok(Self::value(self.parts.clone(), None))
+    }
+
+    fn render(self: &Arc<Self>, f: &mut fmt::Formatter) -> fmt::Result {
+        let name = qualified(&self.parts);
+        match &self.event_time {
+            Some(column) => write!(
+                f,
+                "(select * from {name} where {column} >= '${{batch_start}}' and {column} < '${{batch_end}}')"
+            ),
+            None => f.write_str(&name),
+        }
+    }
+}

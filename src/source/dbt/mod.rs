@@ -1,0 +1,261 @@
+//! dbt projects, read with no warehouse, no manifest and no dbt.
+
+mod context;
+mod macros;
+mod model;
+
+pub(crate) use model::{Config, Model, Run};
+
+use super::{Context, Failure, File, Files, Mapped, jinja};
+use macros::Macros;
+use rustc_hash::FxHashMap;
+use serde_json::Value as Json;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+pub(crate) const PROJECT_FILE: &str = "dbt_project.yml";
+
+pub(crate) fn is_project_file(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name == PROJECT_FILE)
+}
+
+pub(crate) struct Project {
+    pub root: PathBuf,
+    /// Stands for the schema of every model, so that no CTE can hide one.
+    pub name: String,
+    /// The profile's `type`, where `profiles.yml` is kept in the project.
+    pub adapter: Option<String>,
+    settings: Json,
+    model_folders: Vec<PathBuf>,
+    files: Arc<dyn Files>,
+    contents: OnceLock<Contents>,
+    macros: OnceLock<Macros>,
+}
+
+#[derive(Default)]
+struct Contents {
+    models: FxHashMap<String, ModelFile>,
+    /// By source and table name.
+    sources: FxHashMap<(String, String), Source>,
+}
+
+struct ModelFile {
+    path: PathBuf,
+    /// What the YAML beside it says.
+    properties: Config,
+    config: OnceLock<Config>,
+}
+
+pub(crate) struct Source {
+    pub schema: String,
+    pub table: String,
+    pub properties: Json,
+    pub file: Arc<File>,
+}
+
+fn yaml(file: &File) -> Option<Json> {
+    serde_saphyr::from_str(&file.text).ok()
+}
+
+fn items(value: &Json) -> impl Iterator<Item = &Json> {
+    value.as_array().into_iter().flatten()
+}
+
+/// A name, unless a template makes it.
+fn plain(value: &Json) -> Option<&str> {
+    value.as_str().filter(|text| !text.contains('{'))
+}
+
+impl Project {
+    pub(crate) fn open(root: &Path, files: Arc<dyn Files>) -> Result<Self, String> {
+        let file = files.read(&root.join(PROJECT_FILE)).ok_or("it cannot be read")?;
+        let settings: Json = serde_saphyr::from_str(&file.text).map_err(|e| e.to_string())?;
+        let profiles = files.read(&root.join("profiles.yml")).and_then(|file| yaml(&file));
+        let adapter = profiles.and_then(|profiles| {
+            let profile = profiles.get(settings["profile"].as_str()?)?;
+            let outputs = profile["outputs"].as_object()?;
+            let target = profile["target"].as_str().and_then(|target| outputs.get(target));
+            Some(target.or(outputs.values().next())?["type"].as_str()?.to_owned())
+        });
+        let mut project = Self {
+            root: root.to_owned(),
+            name: plain(&settings["name"]).unwrap_or("dbt").to_lowercase(),
+            adapter,
+            settings,
+            model_folders: Vec::new(),
+            files,
+            contents: OnceLock::new(),
+            macros: OnceLock::new(),
+        };
+        project.model_folders = project.folders("model-paths", "models");
+        Ok(project)
+    }
+
+    fn folders(&self, key: &str, default: &str) -> Vec<PathBuf> {
+        let setting = &self.settings[key];
+        let listed = items(setting).chain([setting]).filter_map(Json::as_str);
+        let listed = listed.chain(setting.is_null().then_some(default));
+        listed.map(|folder| self.root.join(folder).components().collect()).collect()
+    }
+
+    fn is_below(&self, path: &Path, folders: &[(&str, &str)]) -> bool {
+        let mut folders = folders.iter().flat_map(|(key, default)| self.folders(key, default));
+        folders.any(|folder| path.starts_with(folder))
+    }
+
+    /// Macros, packages and what dbt writes hold no query of the project's own.
+    fn is_machinery(&self, path: &Path) -> bool {
+        let folders = [
+            ("macro-paths", "macros"),
+            ("packages-install-path", "dbt_packages"),
+            ("target-path", "target"),
+        ];
+        self.is_below(path, &folders)
+    }
+
+    /// Whether dbt reads or writes the file.
+    pub(crate) fn owns(&self, path: &Path) -> bool {
+        let others = [
+            ("snapshot-paths", "snapshots"),
+            ("analysis-paths", "analyses"),
+            ("test-paths", "tests"),
+        ];
+        self.model_folders.iter().any(|folder| path.starts_with(folder))
+            || self.is_below(path, &others)
+            || self.is_machinery(path)
+    }
+
+    fn contents(&self) -> &Contents {
+        self.contents.get_or_init(|| {
+            let mut contents = Contents::default();
+            let paths = self.model_folders.iter().flat_map(|folder| self.files.list(folder));
+            let (models, others): (Vec<_>, Vec<_>) =
+                paths.partition(|path| path.extension().is_some_and(|e| e == "sql"));
+            for path in models {
+                let model = ModelFile { properties: Config::new(), config: OnceLock::new(), path };
+                contents.models.insert(model_name(&model.path), model);
+            }
+            let is_yaml =
+                |path: &&PathBuf| path.extension().is_some_and(|e| e == "yml" || e == "yaml");
+            for file in others.iter().filter(is_yaml).filter_map(|path| self.files.read(path)) {
+                contents.read_properties(&file);
+            }
+            contents
+        })
+    }
+
+    pub(crate) fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.contents().sources.values()
+    }
+
+    pub(crate) fn model_paths(&self) -> impl Iterator<Item = (&str, &Path)> {
+        self.contents().models.iter().map(|(name, model)| (name.as_str(), model.path.as_path()))
+    }
+
+    /// The config from `dbt_project.yml` and the YAML, before the model's own `config()`.
+    fn outer_config(&self, path: &Path) -> Config {
+        let mut config = Config::new();
+        let inside = self.model_folders.iter().find_map(|folder| path.strip_prefix(folder).ok());
+        let Some(inside) = inside.map(|inside| inside.with_extension("")) else { return config };
+        let project = self.settings["name"].as_str().unwrap_or_default();
+        let mut steps = [project].into_iter().chain(inside.iter().filter_map(|step| step.to_str()));
+        let mut level = self.settings["models"].as_object();
+        while let Some(settings) = level {
+            for (key, value) in settings {
+                if key.starts_with('+') || key == "partition_by" || !value.is_object() {
+                    config.insert(key.trim_start_matches('+').to_owned(), value.clone());
+                }
+            }
+            level = steps.next().and_then(|step| settings.get(step)?.as_object());
+        }
+        let model = self.contents().models.get(&model_name(path));
+        config.extend(model.map(|model| model.properties.clone()).unwrap_or_default());
+        config
+    }
+
+    /// Another model's whole config, which takes rendering it.
+    fn config_of(self: &Arc<Self>, name: &str, run: &context::Inputs) -> Option<&Config> {
+        let model = self.contents().models.get(&name.to_lowercase())?;
+        Some(model.config.get_or_init(|| {
+            let inputs = context::Inputs { wants_config_only: true, ..run.clone() };
+            let rendered =
+                self.files.read(&model.path).map(|file| context::render(self, &file, inputs));
+            rendered.and_then(Result::ok).map(|(_, model)| model.config).unwrap_or_default()
+        }))
+    }
+
+    /// A model's incremental run. `None` for a file that holds no query.
+    pub(super) fn render(
+        self: &Arc<Self>,
+        file: &Arc<File>,
+        context: &Context,
+    ) -> Result<Option<(Mapped, Model)>, Failure> {
+        if self.is_machinery(&file.path) {
+            return Ok(None);
+        }
+        let inputs = context::Inputs {
+            adapter: self.adapter.clone().unwrap_or_else(|| context.engine.name.to_owned()),
+            variables: Arc::new(context.variables.clone()),
+            wants_config_only: false,
+        };
+        let adapter = inputs.adapter.clone();
+        let (mut sql, mut model) = context::render(self, file, inputs)?;
+        if model.config.get("enabled") == Some(&Json::Bool(false)) {
+            return Ok(None);
+        }
+        if let Some(merge) = model.merge_statement(&adapter) {
+            model.merge_at = Some(sql.text.len());
+            let setting = ["unique_key", "config"]
+                .iter()
+                .find_map(|word| file.text.find(word).map(|start| start..start + word.len()));
+            sql.generate(&merge, setting.unwrap_or_default());
+        }
+        Ok(Some((sql, model)))
+    }
+}
+
+fn model_name(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+impl Contents {
+    fn read_properties(&mut self, file: &Arc<File>) {
+        // Most YAML holds only descriptions and tests, and parsing it all would dominate a run.
+        const BEARING: [&str; 9] = [
+            "partition_by:",
+            "partitioned_by:",
+            "partitions:",
+            "materialized:",
+            "event_time:",
+            "incremental_",
+            "unique_key:",
+            "identifier:",
+            "schema:",
+        ];
+        if !BEARING.iter().any(|key| file.text.contains(key)) {
+            return;
+        }
+        let Some(document) = yaml(file) else { return };
+        for entry in items(&document["models"]) {
+            let model =
+                plain(&entry["name"]).and_then(|name| self.models.get_mut(&name.to_lowercase()));
+            if let (Some(model), Some(config)) = (model, entry["config"].as_object()) {
+                model.properties = config.clone();
+            }
+        }
+        for source in items(&document["sources"]) {
+            for table in items(&source["tables"]) {
+                let Some((group, name)) = plain(&source["name"]).zip(plain(&table["name"])) else {
+                    continue;
+                };
+                let entry = Source {
+                    schema: plain(&source["schema"]).unwrap_or(group).to_owned(),
+                    table: plain(&table["identifier"]).unwrap_or(name).to_owned(),
+                    properties: table.clone(),
+                    file: file.clone(),
+                };
+                self.sources.insert((group.to_owned(), name.to_owned()), entry);
+            }
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! What a model's config says about how dbt runs it.
+
+use serde_json::Value as Json;
+use std::collections::BTreeSet;
+
+pub(crate) type Config = serde_json::Map<String, Json>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Run {
+    /// A view or an ephemeral model, through which its readers' filters pass.
+    View,
+    /// Rebuilt from all of its inputs.
+    Whole,
+    Incremental,
+    Microbatch,
+}
+
+impl Run {
+    pub(crate) fn of(config: &Config) -> Self {
+        let setting = |key| config.get(key).and_then(Json::as_str);
+        match (setting("materialized"), setting("incremental_strategy")) {
+            (None | Some("view" | "ephemeral"), _) => Self::View,
+            (Some("incremental"), Some("microbatch")) => Self::Microbatch,
+            (Some("incremental"), _) => Self::Incremental,
+            _ => Self::Whole,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Model {
+    /// With its project's name for a schema.
+    pub relation: [String; 2],
+    pub config: Config,
+    /// Packages that the model calls and that are not installed.
+    pub missing_packages: BTreeSet<String>,
+    /// Where the MERGE that dbt would generate starts, after the model's own SQL.
+    pub merge_at: Option<usize>,
+}
+
+impl Model {
+    pub(crate) fn run(&self) -> Run {
+        Run::of(&self.config)
+    }
+
+    fn strings(&self, key: &str) -> Vec<&str> {
+        let setting = self.config.get(key).into_iter();
+        let items = setting.flat_map(|value| value.as_array().into_iter().flatten().chain([value]));
+        items.filter_map(Json::as_str).collect()
+    }
+
+    pub(super) fn merge_statement(&self, adapter: &str) -> Option<String> {
+        let merges = match self.strings("incremental_strategy").first() {
+            Some(strategy) => *strategy == "merge",
+            None => matches!(adapter, "bigquery" | "databricks" | "maxcompute"),
+        };
+        let keys = self.strings("unique_key");
+        if self.run() != Run::Incremental || !merges || keys.is_empty() {
+            return None;
+        }
+        let columns = keys.iter().flat_map(|key| key.split(',')).map(str::trim);
+        let columns = columns.filter(|key| key.chars().all(|c| c.is_alphanumeric() || c == '_'));
+        let matches =
+            columns.map(|key| format!("DBT_INTERNAL_SOURCE.{key} = DBT_INTERNAL_DEST.{key}"));
+        let predicates =
+            ["incremental_predicates", "predicates"].map(|key| self.strings(key)).concat();
+        let on: Vec<_> = matches.chain(predicates.iter().map(|text| format!("({text})"))).collect();
+        (!on.is_empty()).then(|| {
+            format!(
+                "\n;\nMERGE INTO {} DBT_INTERNAL_DEST USING (SELECT * FROM ${{new_rows}}) DBT_INTERNAL_SOURCE \
+                 ON {} WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *",
+                super::context::qualified(&self.relation),
+                on.join(" AND ")
+            )
+        })
+    }
+}

@@ -1,0 +1,158 @@
+//! Renders Jinja with whatever values are known, and maps the result back to the template.
+
+mod objects;
+mod prepare;
+
+pub(super) use objects::Opaque;
+pub(super) use prepare::prepare;
+
+use super::{Context, Failure, File, Mapped, Variables};
+use minijinja::value::{Object, Value};
+use minijinja::{Environment, Error, ErrorKind, OutputSpanKind, UndefinedBehavior};
+use std::ops::Range;
+use std::sync::Arc;
+
+/// Instructions, with text charged by its length: about a second, and 100 MB.
+pub(super) const FUEL: u64 = 3_000_000;
+const MAX_REPAIRS: usize = 200;
+const TEMPLATE: &str = "<file>";
+
+pub(super) fn environment() -> Environment<'static> {
+    let mut environment = Environment::new();
+    environment.set_fuel(Some(FUEL));
+    environment.set_debug(false);
+    environment.set_undefined_behavior(UndefinedBehavior::Chainable);
+    environment.set_auto_escape_callback(|_| minijinja::AutoEscape::None);
+    environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+    objects::register(&mut environment);
+    environment
+}
+
+/// A name that the template does not define: a given variable, a built-in, or else unknown.
+pub(super) fn lookup(name: &str, variables: &Variables) -> Option<Value> {
+    if let Some(value) = variables.get(name) {
+        return Some(value.as_str().into());
+    }
+    let prefix = format!("{name}.");
+    let fields =
+        variables.iter().filter_map(|(key, value)| Some((key.strip_prefix(&prefix)?, value)));
+    let fields = fields.map(|(key, value)| (key.to_owned(), value.clone())).collect();
+    let is_builtin = matches!(name, "range" | "dict" | "namespace" | "zip" | prepare::SPEND);
+    (!is_builtin).then(|| Opaque::with_fields(name, fields))
+}
+
+#[derive(Debug)]
+struct Globals(Variables);
+
+impl Object for Globals {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        lookup(key.as_str()?, &self.0)
+    }
+}
+
+/// `None` if the file is no template. SQL such as `LIKE '{%'` only looks like one.
+pub(super) fn render_file(file: &Arc<File>, context: &Context) -> Result<Option<Mapped>, Failure> {
+    let bytes = file.text.as_bytes();
+    let opens_tag = |at: usize| matches!(bytes.get(at + 1), Some(b'{' | b'%' | b'#'));
+    if !memchr::memchr_iter(b'{', bytes).any(opens_tag) {
+        return Ok(None);
+    }
+    let mut environment = environment();
+    let (files, path) = (context.files.clone(), file.path.clone());
+    environment.set_loader(move |name| {
+        let included = path.ancestors().skip(1).find_map(|folder| files.read(&folder.join(name)));
+        Ok(included.map(|file| prepare(&Mapped::whole(&file.text)).text))
+    });
+    let globals = Value::from_object(Globals(context.variables.clone()));
+    match render(&environment, &file.text, || globals.clone()) {
+        Ok(sql) => Ok(Some(sql)),
+        Err((_, ErrorKind::SyntaxError)) if !file.text.contains("%}") => Ok(None),
+        Err((failure, _)) => Err(failure),
+    }
+}
+
+/// Renders a template. A tag that fails, as arithmetic on an unknown value does, becomes unknown.
+pub(super) fn render(
+    environment: &Environment,
+    text: &str,
+    mut globals: impl FnMut() -> Value,
+) -> Result<Mapped, (Failure, ErrorKind)> {
+    let mut source = prepare(&Mapped::whole(text));
+    let mut repairs = 0;
+    loop {
+        let template = environment.template_from_named_str(TEMPLATE, &source.text);
+        let error = match template.and_then(|template| template.render_with_spans(globals())) {
+            Ok((output, spans)) => {
+                let (mut sql, mut last) = (Mapped::default(), 0..0);
+                for span in spans {
+                    let is_own = span.name() == TEMPLATE;
+                    if is_own && span.kind() == OutputSpanKind::Raw {
+                        sql.copy(&source, span.source_range());
+                        last = source.origin(span.source_range().end..span.source_range().end);
+                        continue;
+                    }
+                    if is_own {
+                        let tag = enclosing_tag(&source.text, span.source_range().start);
+                        last = source.origin(tag.unwrap_or(span.source_range()));
+                    }
+                    sql.generate(&output[span.output_range()], last.clone());
+                }
+                return Ok(sql);
+            }
+            Err(error) => error,
+        };
+        let at = error.range().filter(|_| error.name() == Some(TEMPLATE));
+        let tag = at.clone().and_then(|at| enclosing_tag(&source.text, at.start));
+        let repair = tag.clone().filter(|_| !is_endless(&error) && repairs < MAX_REPAIRS);
+        match repair.and_then(|tag| Some((tag.clone(), stand_in(&source.text[tag], repairs)?))) {
+            Some(change) => source = source.replace([change]),
+            None => {
+                let range = source.origin(tag.or(at).unwrap_or(0..0));
+                return Err((Failure { range, reason: describe(&error) }, error.kind()));
+            }
+        }
+        repairs += 1;
+    }
+}
+
+pub(super) fn is_endless(error: &Error) -> bool {
+    error.kind() == ErrorKind::OutOfFuel
+        || error.detail().is_some_and(|detail| detail.starts_with("recursion limit"))
+}
+
+fn describe(error: &Error) -> String {
+    match error.detail() {
+        _ if is_endless(error) => "its template runs too long or grows too large".to_owned(),
+        Some(detail) => format!("its template fails: {detail}"),
+        None => format!("its template fails: {}", error.kind()),
+    }
+}
+
+fn enclosing_tag(text: &str, at: usize) -> Option<Range<usize>> {
+    let before = text.get(..at)?;
+    let start = before
+        .rmatch_indices('{')
+        .map(|(start, _)| start)
+        .find(|start| text[*start..].starts_with("{{") || text[*start..].starts_with("{%"))?;
+    let close = if text[start..].starts_with("{{") { "}}" } else { "%}" };
+    let end = start + text[start..].find(close)? + 2;
+    (end >= at).then_some(start..end)
+}
+
+/// What a failed tag is replaced with, if the template can do without it.
+fn stand_in(tag: &str, serial: usize) -> Option<String> {
+    let unknown = format!("expression_{serial}");
+    if tag.starts_with("{{") {
+        return Some(format!("${{{unknown}}}"));
+    }
+    let body = tag.trim_start_matches(['{', '%', '-', '+']).trim_start();
+    let (word, rest) = body.split_once(|c: char| !c.is_alphanumeric())?;
+    Some(match word {
+        "if" | "elif" => format!("{{% {word} false %}}"),
+        "for" => format!("{{% for {} in [] %}}", rest.split_once(" in ")?.0),
+        "set" => format!("{{% set {} = {unknown} %}}", rest.split_once('=')?.0),
+        "do" | "import" | "from" => String::new(),
+        "include" => format!("${{{unknown}}}"),
+        _ => return None,
+    })
+}

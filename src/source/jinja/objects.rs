@@ -1,0 +1,190 @@
+//! The values and filters that templates need beyond minijinja's own.
+
+use super::prepare::SPEND;
+use crate::source::Variables;
+use minijinja::value::{Enumerator, Object, ObjectRepr, Rest, Value, ValueKind};
+use minijinja::{Environment, Error, ErrorKind, State};
+use std::fmt;
+use std::hash::BuildHasher;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+pub(super) fn register(environment: &mut Environment) {
+    environment.add_function(SPEND, |state: &State, size: u64, values: Rest<Value>| {
+        let values = values.iter().filter_map(|list| list.get_item_by_index(0).ok());
+        charge(state, size + values.map(|value| length(&value)).sum::<u64>())
+    });
+    environment.add_filter("__charged", |state: &State, value: Value| {
+        charge(state, length(&value)).map(|()| value)
+    });
+    environment.add_filter("__mutable", |state: &State, value: Value| {
+        charge(state, length(&value))?;
+        Collection::wrap(value)
+    });
+    environment.set_formatter(|output, state, value| {
+        charge(state, length(value))?;
+        minijinja::escape_formatter(output, state, value)
+    });
+    environment.add_test("defined", |value: Value| !value.is_undefined() && !is_opaque(&value));
+    for identity in ["as_bool", "as_number", "as_text", "as_native"] {
+        environment.add_filter(identity, |value: Value| value);
+    }
+}
+
+fn charge(state: &State, bytes: u64) -> Result<(), Error> {
+    state.consume_fuel(bytes / 32)
+}
+
+fn length(value: &Value) -> u64 {
+    let items = || value.len().unwrap_or(0).saturating_mul(size_of::<Value>());
+    value.as_str().map_or_else(items, str::len) as u64
+}
+
+fn is_opaque(value: &Value) -> bool {
+    value.downcast_object_ref::<Opaque>().is_some()
+}
+
+/// A value that is not known. It is false, empty, and prints as a placeholder.
+#[derive(Debug)]
+pub(in crate::source) struct Opaque {
+    name: String,
+    /// The attributes that were given a value, as `params.table` can be.
+    fields: Variables,
+}
+
+impl Opaque {
+    pub(in crate::source) fn named(name: &str) -> Value {
+        Self::with_fields(name, Variables::new())
+    }
+
+    pub(super) fn with_fields(name: &str, fields: Variables) -> Value {
+        let name = name.replace(|c: char| !c.is_alphanumeric(), "_");
+        Value::from_object(Self { name, fields })
+    }
+
+    /// Calls with other arguments give other values.
+    pub(in crate::source) fn result(function: &str, arguments: &[Value]) -> Value {
+        let printed: Vec<_> = arguments.iter().map(Value::to_string).collect();
+        let hash = rustc_hash::FxBuildHasher.hash_one(printed);
+        Self::named(&format!("{function}_{:x}", hash as u16))
+    }
+}
+
+impl Object for Opaque {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Iterable
+    }
+
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        let given = self.fields.get(&key.to_string()).map(|value| value.as_str().into());
+        given.or_else(|| Some(Self::named(&format!("{}_{key}", self.name))))
+    }
+
+    fn call(self: &Arc<Self>, _: &mut State, arguments: &[Value]) -> Result<Value, Error> {
+        Ok(Self::result(&self.name, arguments))
+    }
+
+    fn call_method(
+        self: &Arc<Self>,
+        _: &mut State,
+        method: &str,
+        arguments: &[Value],
+    ) -> Result<Value, Error> {
+        Ok(Self::result(&format!("{}_{method}", self.name), arguments))
+    }
+
+    fn render(self: &Arc<Self>, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "${{{}}}", self.name)
+    }
+}
+
+/// A list or map that `append`, `extend` and `update` change in place, as in Python.
+#[derive(Debug)]
+struct Collection {
+    /// A list's keys are unused.
+    entries: Mutex<Vec<(Value, Value)>>,
+    is_map: bool,
+}
+
+impl Collection {
+    fn wrap(value: Value) -> Result<Value, Error> {
+        let is_map = value.kind() == ValueKind::Map;
+        if !is_map && value.kind() != ValueKind::Seq {
+            return Ok(value);
+        }
+        let collection = Self { entries: Mutex::default(), is_map };
+        collection.extend(&value)?;
+        Ok(Value::from_object(collection))
+    }
+
+    fn entries(&self) -> MutexGuard<'_, Vec<(Value, Value)>> {
+        self.entries.lock().expect("no holder panics")
+    }
+
+    fn extend(&self, other: &Value) -> Result<(), Error> {
+        for item in other.try_iter()?.collect::<Vec<_>>() {
+            if self.is_map {
+                let value = other.get_item(&item)?;
+                self.entries().retain(|(key, _)| *key != item);
+                self.entries().push((item, value));
+            } else {
+                self.entries().push((Value::UNDEFINED, item));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Object for Collection {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        if self.is_map { ObjectRepr::Map } else { ObjectRepr::Seq }
+    }
+
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        let entries = self.entries();
+        let entry = match self.is_map {
+            true => entries.iter().find(|(listed, _)| listed == key),
+            false => entries.get(key.as_usize()?),
+        };
+        entry.map(|(_, value)| value.clone())
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        match self.is_map {
+            true => Enumerator::Values(self.entries().iter().map(|(key, _)| key.clone()).collect()),
+            false => Enumerator::Seq(self.entries().len()),
+        }
+    }
+
+    fn call_method(
+        self: &Arc<Self>,
+        state: &mut State,
+        method: &str,
+        arguments: &[Value],
+    ) -> Result<Value, Error> {
+        match (method, arguments) {
+            ("append", [item]) if !holds(item, self, 0) => {
+                self.entries().push((Value::UNDEFINED, item.clone()));
+            }
+            ("extend" | "update", [other]) if !holds(other, self, 0) => {
+                charge(state, length(other))?;
+                self.extend(other)?;
+            }
+            ("pop", []) => return Ok(self.entries().pop().unwrap_or_default().1),
+            _ => return Err(ErrorKind::UnknownMethod.into()),
+        }
+        Ok(Value::from(""))
+    }
+}
+
+/// A collection that held itself could never be printed or compared.
+fn holds(value: &Value, collection: &Collection, depth: usize) -> bool {
+    let is_same = value.downcast_object_ref().is_some_and(|own| std::ptr::eq(own, collection));
+    let is_map = value.kind() == ValueKind::Map;
+    let items = value.as_object().and_then(|object| object.try_iter());
+    is_same
+        || depth > 8
+        || items.into_iter().flatten().any(|item| match is_map {
+            true => holds(&value.get_item(&item).unwrap_or_default(), collection, depth + 1),
+            false => holds(&item, collection, depth + 1),
+        })
+}

@@ -1,0 +1,56 @@
+//! Adapts a template to minijinja: it charges for memory, and lets lists and maps be changed.
+
+use crate::source::Mapped;
+use regex::Regex;
+use std::sync::LazyLock;
+
+/// A function that takes fuel for the size of its arguments.
+pub(super) const SPEND: &str = "__spend";
+
+static TAG: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?s)\{%([-+]?)\s*((?-u:\w)+)(.*?)([-+]?)%\}").expect("valid"));
+
+pub(in crate::source) fn prepare(source: &Mapped) -> Mapped {
+    let mut changes = Vec::new();
+    let mut open_blocks = Vec::new();
+    for tag in TAG.captures_iter(&source.text) {
+        let (whole, [left, word, rest, right]) = tag.extract();
+        let range = tag.get_match().range();
+        let changed = match word {
+            "set" => {
+                let Some((target, value)) = rest.split_once('=') else { continue };
+                let is_collection = value.trim_start().starts_with(['[', '{']);
+                let filter = if is_collection { "__mutable" } else { "__charged" };
+                format!("{{%{left} set {target} = ({value})|{filter} {right}%}}")
+            }
+            "for" => {
+                open_blocks.push(range.end);
+                continue;
+            }
+            "macro" => {
+                open_blocks.push(range.end);
+                format!("{whole}{{% do {SPEND}(0{}) {right}%}}", parameters(rest))
+            }
+            "endfor" | "endmacro" => {
+                let size = range.start - open_blocks.pop().unwrap_or(0);
+                format!("{{%{left} do {SPEND}({size}) %}}{whole}")
+            }
+            // Jinja takes any expression here, and minijinja only a call.
+            "do" => format!("{{%{left} set _ = {rest} {right}%}}"),
+            // dbt's own tags.
+            "snapshot" | "endsnapshot" => String::new(),
+            "test" | "materialization" | "docs" => "{% if false %}".to_owned(),
+            "endtest" | "endmaterialization" | "enddocs" => "{% endif %}".to_owned(),
+            _ => continue,
+        };
+        changes.push((range, changed));
+    }
+    source.replace(changes)
+}
+
+/// The parameters of `name(a, b=1)` that come before any default, each after a comma.
+fn parameters(signature: &str) -> String {
+    let list = signature.split(['(', '=', ')']).nth(1).unwrap_or_default();
+    let names = list.split(',').map(str::trim).filter(|name| !name.is_empty());
+    names.map(|name| format!(", [{name}]")).collect()
+}

@@ -1,0 +1,127 @@
+//! Text assembled from a file, which remembers where each part came from.
+
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Provenance {
+    /// The file's own bytes.
+    Literal,
+    /// The file's own bytes, inside quoting that an edit could break.
+    Quoted,
+    /// Stands in for other text of the file, such as a variable or a template tag.
+    Generated,
+}
+
+#[derive(Clone, Debug)]
+struct Piece {
+    start: usize,
+    origin: Range<usize>,
+    provenance: Provenance,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Mapped {
+    pub text: String,
+    pieces: Vec<Piece>,
+}
+
+impl Mapped {
+    pub(crate) fn whole(file_text: &str) -> Self {
+        let mut mapped = Self::default();
+        mapped.push(file_text, 0..file_text.len(), Provenance::Literal);
+        mapped
+    }
+
+    pub(crate) fn push(&mut self, text: &str, origin: Range<usize>, provenance: Provenance) {
+        if text.is_empty() {
+            return;
+        }
+        match self.pieces.last_mut() {
+            Some(last)
+                if provenance != Provenance::Generated
+                    && (last.provenance, last.origin.end) == (provenance, origin.start) =>
+            {
+                last.origin.end = origin.end;
+            }
+            _ => self.pieces.push(Piece { start: self.text.len(), origin, provenance }),
+        }
+        self.text.push_str(text);
+    }
+
+    pub(crate) fn generate(&mut self, text: &str, origin: Range<usize>) {
+        self.push(text, origin, Provenance::Generated);
+    }
+
+    /// Appends a part of `other`, with its origins.
+    pub(crate) fn copy(&mut self, other: &Self, range: Range<usize>) {
+        for (part, piece) in other.parts(range) {
+            self.push(&other.text[part.clone()], piece.origin_of(&part), piece.provenance);
+        }
+    }
+
+    pub(crate) fn append(&mut self, other: &Self) {
+        self.copy(other, 0..other.text.len());
+    }
+
+    /// The text with ranges, given in order, replaced by generated text.
+    pub(crate) fn replace(
+        &self,
+        changes: impl IntoIterator<Item = (Range<usize>, String)>,
+    ) -> Self {
+        let (mut replaced, mut done) = (Self::default(), 0);
+        for (range, text) in changes {
+            replaced.copy(self, done..range.start);
+            done = range.end;
+            replaced.generate(&text, self.origin(range));
+        }
+        replaced.copy(self, done..self.text.len());
+        replaced
+    }
+
+    /// The pieces that a range touches, each with its share of the range.
+    fn parts(&self, range: Range<usize>) -> impl Iterator<Item = (Range<usize>, &Piece)> {
+        let first = self.pieces.partition_point(|piece| piece.start <= range.start);
+        (first.saturating_sub(1)..self.pieces.len())
+            .map(|index| {
+                let end = self.pieces.get(index + 1).map_or(self.text.len(), |next| next.start);
+                (&self.pieces[index], end)
+            })
+            .take_while(move |(piece, _)| piece.start < range.end || piece.start <= range.start)
+            .map(move |(piece, end)| (range.start.max(piece.start)..range.end.min(end), piece))
+    }
+
+    /// The part of the file that gave a range.
+    pub(crate) fn origin(&self, range: Range<usize>) -> Range<usize> {
+        let mut origins = self.parts(range).map(|(part, piece)| piece.origin_of(&part));
+        let first = origins.next().unwrap_or_default();
+        let end = origins.last().map_or(first.end, |last| last.end.max(first.end));
+        first.start..end
+    }
+
+    pub(crate) fn has_generated(&self, range: Range<usize>) -> bool {
+        self.parts(range).any(|(_, piece)| piece.provenance == Provenance::Generated)
+    }
+
+    /// The origin of a range that is literal throughout, and that no loop or variable repeats.
+    pub(crate) fn editable(&self, range: Range<usize>) -> Option<Range<usize>> {
+        // An insertion belongs to the text before it.
+        let probe = range.start - usize::from(range.is_empty() && range.start > 0)..range.end;
+        let [(part, piece)] = &self.parts(probe).collect::<Vec<_>>()[..] else { return None };
+        let origin = piece.origin_of(part);
+        let copies = self.pieces.iter().filter(|other| {
+            other.provenance != Provenance::Generated && other.origin.contains(&origin.start)
+        });
+        (piece.provenance == Provenance::Literal && copies.count() == 1)
+            .then(|| origin.end - range.len()..origin.end)
+    }
+}
+
+impl Piece {
+    fn origin_of(&self, part: &Range<usize>) -> Range<usize> {
+        if self.provenance == Provenance::Generated {
+            return self.origin.clone();
+        }
+        let start = self.origin.start + (part.start - self.start);
+        start..start + part.len()
+    }
+}

@@ -1,0 +1,82 @@
+//! SQL for one engine, with the way back to the user's file.
+
+use super::{File, Mapped, Place, dbt::Model};
+use crate::engine::Engine;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+/// A range of bytes in one script. A query that reads a view has spans in several.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Span {
+    pub script: u32,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub(crate) fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    pub(crate) fn contains(self, other: Self) -> bool {
+        self.script == other.script && self.start <= other.start && other.end <= self.end
+    }
+
+    pub(crate) fn to(self, other: Self) -> Self {
+        Self { start: self.start.min(other.start), end: self.end.max(other.end), ..self }
+    }
+
+    pub(crate) fn before(self) -> Self {
+        Self { end: self.start, ..self }
+    }
+
+    pub(crate) fn after(self) -> Self {
+        Self { start: self.end, ..self }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Script {
+    pub id: u32,
+    pub file: Arc<File>,
+    pub engine: &'static Engine,
+    pub model: Option<Arc<Model>>,
+    /// `None` where the SQL is the file as it stands.
+    mapped: Option<Mapped>,
+}
+
+impl Script {
+    pub(crate) fn new(file: &Arc<File>, mapped: Option<Mapped>, engine: &'static Engine) -> Self {
+        static NEXT_ID: AtomicU32 = AtomicU32::new(1);
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        Self { id, file: file.clone(), engine, model: None, mapped }
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        self.mapped.as_ref().map_or(&self.file.text, |mapped| &mapped.text)
+    }
+
+    pub(crate) fn span(&self, range: Range<usize>) -> Span {
+        Span { script: self.id, start: range.start as u32, end: range.end as u32 }
+    }
+
+    pub(crate) fn place(&self, span: Span) -> Place {
+        let origin = self.mapped.as_ref().map(|mapped| mapped.origin(span.range()));
+        Place::new(&self.file, origin.unwrap_or(span.range()))
+    }
+
+    /// Whether a variable or template supplied some of the text, which may differ on the next run.
+    pub(crate) fn has_generated(&self, span: Span) -> bool {
+        self.mapped.as_ref().is_some_and(|mapped| mapped.has_generated(span.range()))
+    }
+
+    /// The bytes of the file that a fix may replace in order to change `span`.
+    pub(crate) fn editable(&self, span: Span) -> Option<Range<usize>> {
+        match &self.mapped {
+            _ if span.script != self.id => None,
+            Some(mapped) => mapped.editable(span.range()),
+            None => Some(span.range()),
+        }
+    }
+}

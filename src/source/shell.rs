@@ -1,0 +1,289 @@
+//! Finds the SQL that a shell script gives to a database client. Nothing is executed.
+
+use super::{Failure, MAX_BYTES, Mapped, Provenance};
+use crate::engine::Engine;
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+use tree_sitter::{Node, Parser};
+
+/// Commands that run the rest of their arguments.
+const WRAPPERS: [&str; 9] =
+    ["sudo", "nohup", "time", "timeout", "exec", "env", "nice", "docker", "kubectl"];
+const MAX_DEPTH: usize = 1000;
+
+pub(super) fn commands(text: &str) -> Result<Vec<(Mapped, &'static Engine)>, Failure> {
+    let mut clients = Engine::all().flat_map(|engine| engine.commands.keys());
+    if !clients.any(|client| text.contains(client.as_str())) {
+        return Ok(Vec::new());
+    }
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar fits the library");
+    // The grammar knows no carriage return, and a blank keeps every offset.
+    let tree = parser.parse(text.replace("\\\r\n", " \\\n").replace('\r', " "), None);
+    let tree = tree.expect("a language is set");
+    let mut shell = Shell { text, variables: FxHashMap::default(), found: Vec::new(), size: 0 };
+    shell.walk(tree.root_node(), 0)?;
+    Ok(shell.found)
+}
+
+struct Shell<'a> {
+    text: &'a str,
+    /// Each value with the place of its assignment.
+    variables: FxHashMap<&'a str, (Mapped, usize)>,
+    found: Vec<(Mapped, &'static Engine)>,
+    size: usize,
+}
+
+fn children(node: Node) -> Vec<Node> {
+    node.named_children(&mut node.walk()).collect()
+}
+
+fn child<'t>(node: Node<'t>, kind: &str) -> Option<Node<'t>> {
+    children(node).into_iter().find(|child| child.kind() == kind)
+}
+
+fn arguments(command: Node) -> Vec<Node> {
+    command.children_by_field_name("argument", &mut command.walk()).collect()
+}
+
+/// SQL has blanks. A name, a date or a path has none.
+fn is_prose(value: &Mapped) -> bool {
+    value.text.contains(char::is_whitespace)
+}
+
+impl<'a> Shell<'a> {
+    fn source(&self, node: Node) -> &'a str {
+        self.text.get(node.byte_range()).unwrap_or_default()
+    }
+
+    fn walk(&mut self, node: Node, depth: usize) -> Result<(), Failure> {
+        if depth > MAX_DEPTH {
+            let reason = format!("it is nested more than {MAX_DEPTH} levels deep");
+            return Err(Failure { range: node.start_byte()..node.start_byte(), reason });
+        }
+        if node.kind() == "for_statement"
+            && let Some(variable) = node.child_by_field_name("variable")
+        {
+            self.variables.remove(self.source(variable));
+        }
+        for child in children(node) {
+            self.walk(child, depth + 1)?;
+        }
+        match node.kind() {
+            "variable_assignment" => self.assign(node),
+            "command" => self.command(node),
+            // A value chosen by a branch is not known after it.
+            "if_statement" | "case_statement" | "while_statement" | "for_statement" => {
+                let branch = node.byte_range();
+                self.variables.retain(|_, (value, at)| is_prose(value) || !branch.contains(at));
+            }
+            _ => {}
+        }
+        if self.size > MAX_BYTES {
+            return Err(Failure::too_large(node.start_byte()..node.start_byte()));
+        }
+        Ok(())
+    }
+
+    fn assign(&mut self, node: Node) {
+        let Some(name) = node.child_by_field_name("name") else { return };
+        let mut value = Mapped::default();
+        if self.text[name.end_byte()..].starts_with("+=") {
+            self.variable(self.source(name), name, &mut value);
+        }
+        if let Some(word) = node.child_by_field_name("value") {
+            self.expand(word, &mut value);
+        }
+        self.variables.insert(self.source(name), (value, node.start_byte()));
+    }
+
+    fn command(&mut self, node: Node) {
+        let Some(name) = node.child_by_field_name("name") else { return };
+        if self.source(name) == "read" {
+            let Some(variable) = arguments(node).pop() else { return };
+            match self.input(node) {
+                Some(text) => {
+                    self.variables.insert(self.source(variable), (text, node.start_byte()))
+                }
+                None => self.variables.remove(self.source(variable)),
+            };
+            return;
+        }
+        let words: Vec<_> =
+            [name].into_iter().chain(arguments(node)).map(|w| self.word(w)).collect();
+        let is_wrapped = WRAPPERS.contains(&words[0].text.as_str());
+        let candidates = words.iter().enumerate().take(if is_wrapped { words.len() } else { 1 });
+        let mut clients = candidates.filter_map(|(at, word)| Some((at, client(&word.text)?)));
+        // The last one, since in `sudo -u hive beeline` the first is a user.
+        let Some((at, (engine, options))) = clients.next_back() else { return };
+        let mut given = sql_arguments(&words[at..], options);
+        if given.is_empty() {
+            given.extend(self.input(node));
+        }
+        self.found.extend(given.into_iter().map(|sql| (sql, engine)));
+    }
+
+    /// What a command reads: a here-document, a here-string or the command piped into it.
+    fn input(&mut self, command: Node) -> Option<Mapped> {
+        let parent = command.parent()?;
+        let is_last = parent.kind() != "redirected_statement" && command.next_sibling().is_none();
+        let outer = if is_last { parent.parent()? } else { parent };
+        for holder in [command, outer] {
+            if let Some(string) = child(holder, "herestring_redirect") {
+                return Some(self.word(string.named_child(0)?));
+            }
+            if let Some(document) = child(holder, "heredoc_redirect") {
+                return self.document(document);
+            }
+        }
+        match (parent.kind(), command.prev_named_sibling()) {
+            ("pipeline", Some(previous)) => self.output(previous),
+            ("pipeline", None) => self.document(parent.parent()?),
+            _ => None,
+        }
+    }
+
+    /// What `echo` or `cat` prints.
+    fn output(&mut self, node: Node) -> Option<Mapped> {
+        let command = node.child_by_field_name("body").unwrap_or(node);
+        match self.source(command.child_by_field_name("name")?) {
+            "cat" => self.input(command),
+            "echo" => Some(self.word(arguments(command).pop()?)).filter(is_prose),
+            _ => None,
+        }
+    }
+
+    fn document(&mut self, redirect: Node) -> Option<Mapped> {
+        let (start, body) = (child(redirect, "heredoc_start")?, child(redirect, "heredoc_body")?);
+        let mut text = Mapped::default();
+        if self.source(start).contains(['\'', '"', '\\']) {
+            text.push(self.source(body), body.byte_range(), Provenance::Literal);
+        } else {
+            self.interpolate(body, body.byte_range(), &mut text);
+        }
+        Some(text)
+    }
+
+    fn word(&mut self, node: Node) -> Mapped {
+        let mut word = Mapped::default();
+        self.expand(node, &mut word);
+        word
+    }
+
+    fn expand(&mut self, node: Node, into: &mut Mapped) {
+        let range = node.byte_range();
+        let inside = range.start + 1..range.end.saturating_sub(1).max(range.start + 1);
+        match node.kind() {
+            "string" => self.interpolate(node, inside, into),
+            "raw_string" => {
+                into.push(
+                    self.text.get(inside.clone()).unwrap_or_default(),
+                    inside,
+                    Provenance::Quoted,
+                );
+            }
+            "concatenation" | "command_name" => {
+                children(node).into_iter().for_each(|part| self.expand(part, into));
+            }
+            "word" | "number" => self.unescape(range, Provenance::Quoted, into),
+            _ => {
+                // The grammar counts the blanks before an expansion in a string as part of it.
+                let written = self.source(node).trim_start();
+                self.unescape(range.start..range.end - written.len(), Provenance::Literal, into);
+                let name = written.trim_start_matches(['$', '{']).trim_end_matches('}');
+                let printed = node.named_child(0).filter(|_| node.kind() == "command_substitution");
+                match printed.and_then(|command| self.output(command)) {
+                    Some(text) => into.append(&text),
+                    None => self.variable(name, node, into),
+                }
+            }
+        }
+    }
+
+    fn interpolate(&mut self, node: Node, range: Range<usize>, into: &mut Mapped) {
+        let mut done = range.start;
+        for part in children(node).into_iter().filter(|part| !part.kind().ends_with("content")) {
+            self.unescape(done..part.start_byte(), Provenance::Literal, into);
+            self.expand(part, into);
+            done = part.end_byte();
+        }
+        self.unescape(done..range.end, Provenance::Literal, into);
+    }
+
+    fn unescape(&self, range: Range<usize>, provenance: Provenance, into: &mut Mapped) {
+        let text = self.text.get(range.clone()).unwrap_or_default();
+        let (mut done, mut escaped) = (0, None);
+        let mut keep = |part: Range<usize>| {
+            into.push(
+                &text[part.clone()],
+                range.start + part.start..range.start + part.end,
+                provenance,
+            );
+        };
+        for (at, _) in text.match_indices('\\') {
+            if escaped != Some(at) && text[at + 1..].starts_with(['$', '`', '"', '\\', '\n', '\r'])
+            {
+                keep(done..at);
+                (done, escaped) = (at + 1, Some(at + 1));
+            }
+        }
+        keep(done..text.len());
+    }
+
+    /// SQL in a variable is reported where it was written, and a short value where it is used.
+    fn variable(&mut self, name: &str, node: Node, into: &mut Mapped) {
+        let used = node.end_byte() - self.source(node).trim_start().len()..node.end_byte();
+        match self.variables.get(name) {
+            Some(_) if self.size > MAX_BYTES => {}
+            Some((value, _)) => {
+                self.size += value.text.len();
+                if is_prose(value) {
+                    into.append(value);
+                } else {
+                    into.generate(&value.text, used);
+                }
+            }
+            None if name.chars().all(|c| c.is_alphanumeric() || c == '_') => {
+                into.generate(&format!("${{{name}}}"), used);
+            }
+            None => into.generate(&format!("${{value_{}}}", used.start), used),
+        }
+    }
+}
+
+/// The engine that a command runs SQL on, and the options that take the SQL.
+fn client(word: &str) -> Option<(&'static Engine, &'static [String])> {
+    let path = word.split_whitespace().next()?;
+    let program = path.rsplit('/').next()?.trim_matches(['$', '{', '}']).to_lowercase();
+    Engine::all().find_map(|engine| Some((engine, engine.commands.get(&program)?.as_slice())))
+}
+
+fn sql_arguments(words: &[Mapped], options: &[String]) -> Vec<Mapped> {
+    let mut found = Vec::new();
+    for (at, word) in words.iter().enumerate() {
+        // A variable may hold the client and its options together.
+        let last = word.text.split_whitespace().last().filter(|_| at == 0).unwrap_or(&word.text);
+        for option in options {
+            let is_bundled = option.len() == 2
+                && last.strip_prefix('-').is_some_and(|flags| {
+                    flags.len() <= 5 && flags.ends_with(&option[1..]) && !flags.starts_with('-')
+                });
+            if last == option && !option.starts_with('-') {
+                let operands = words[at + 1..].iter().filter(|word| !word.text.starts_with("--"));
+                found.extend(operands.rev().find(|word| is_prose(word)).cloned());
+            } else if last == option || is_bundled {
+                found.extend(words.get(at + 1).filter(|next| is_prose(next)).cloned());
+            } else if let Some(rest) = word.text.strip_prefix(option).filter(|_| is_prose(word))
+                && option.starts_with('-')
+            {
+                let mut sql = Mapped::default();
+                sql.copy(
+                    word,
+                    word.text.len() - rest.trim_start_matches('=').len()..word.text.len(),
+                );
+                found.push(sql);
+            }
+        }
+    }
+    found
+}

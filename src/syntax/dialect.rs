@@ -1,0 +1,150 @@
+//! The grammar given to sqlparser. A linter gains nothing by refusing what another engine
+//! accepts, so it is one permissive grammar that differs only where meanings clash.
+
+use crate::engine::Dialect;
+use sqlparser::ast::{Expr, Ident, Value};
+use sqlparser::dialect::{self, GenericDialect};
+use sqlparser::keywords::Keyword;
+use sqlparser::parser::{Parser, ParserError};
+use sqlparser::tokenizer::Token;
+use std::any::TypeId;
+
+#[derive(Debug)]
+pub(super) struct Grammar(pub Dialect);
+
+macro_rules! supports {
+    ($($feature:ident)*) => { $(fn $feature(&self) -> bool { true })* };
+}
+
+impl dialect::Dialect for Grammar {
+    fn dialect(&self) -> TypeId {
+        match self.0 {
+            Dialect::BigQuery => TypeId::of::<dialect::BigQueryDialect>(),
+            Dialect::Postgres => TypeId::of::<dialect::PostgreSqlDialect>(),
+            _ => TypeId::of::<GenericDialect>(),
+        }
+    }
+
+    fn is_identifier_start(&self, character: char) -> bool {
+        GenericDialect.is_identifier_start(character)
+    }
+
+    fn is_identifier_part(&self, character: char) -> bool {
+        GenericDialect.is_identifier_part(character)
+    }
+
+    supports! {
+        supports_filter_during_aggregation supports_window_clause_named_window_reference
+        supports_cte_materialization supports_group_by_expr supports_group_by_with_modifier
+        supports_outer_join_operator supports_cross_join_constraint supports_connect_by
+        supports_match_recognize supports_in_empty_list supports_window_function_null_treatment_arg
+        supports_select_wildcard_except supports_select_wildcard_replace supports_select_expr_star
+        supports_projection_trailing_commas supports_limit_comma supports_struct_literal
+        supports_from_first_select supports_match_against supports_update_order_by
+        allow_extract_custom allow_extract_single_quotes supports_extract_comma_syntax
+        supports_parens_around_table_factor supports_values_as_table_factor supports_try_convert
+        supports_bitwise_shift_operators supports_bang_not_operator supports_table_partitions
+        supports_array_typedef_with_brackets supports_array_typedef_with_parentheses
+        supports_map_typedef_with_parentheses supports_map_literal_with_angle_brackets
+        supports_comma_separated_trim supports_cte_without_as supports_select_item_multi_column_alias
+        supports_data_type_signed_suffix supports_named_fn_args_with_assignment_operator
+        supports_comparison_in_between_low_bound supports_subquery_as_function_arg
+    }
+
+    fn supports_lambda_functions(&self) -> bool {
+        matches!(self.0, Dialect::Hive | Dialect::Trino)
+    }
+
+    fn require_interval_qualifier(&self) -> bool {
+        matches!(self.0, Dialect::BigQuery | Dialect::MySql)
+    }
+
+    fn supports_string_literal_concatenation(&self) -> bool {
+        matches!(self.0, Dialect::Hive | Dialect::MySql)
+    }
+
+    fn supports_select_modifiers(&self) -> bool {
+        self.0 == Dialect::MySql
+    }
+
+    fn supports_table_hints(&self) -> bool {
+        self.0 == Dialect::MySql
+    }
+
+    fn supports_notnull_operator(&self) -> bool {
+        self.0 == Dialect::Postgres
+    }
+
+    fn supports_table_inheritance_markers(&self) -> bool {
+        self.0 == Dialect::Postgres
+    }
+
+    fn convert_type_before_value(&self) -> bool {
+        self.0 == Dialect::SqlServer
+    }
+
+    fn supports_eq_alias_assignment(&self) -> bool {
+        self.0 == Dialect::SqlServer
+    }
+
+    fn supports_object_name_double_dot_notation(&self) -> bool {
+        self.0 == Dialect::SqlServer
+    }
+
+    fn is_column_alias(&self, keyword: &Keyword, parser: &mut Parser) -> bool {
+        GenericDialect.is_column_alias(keyword, parser)
+            || matches!(
+                keyword,
+                Keyword::SORT
+                    | Keyword::VIEW
+                    | Keyword::TOP
+                    | Keyword::OFFSET
+                    | Keyword::CLUSTER
+                    | Keyword::VALUES
+                    | Keyword::EXCLUDE
+            ) && (parser.peek_token_ref().token == Token::Comma
+                || parser.peek_keyword(Keyword::FROM))
+    }
+
+    fn is_table_alias(&self, keyword: &Keyword, parser: &mut Parser) -> bool {
+        use Keyword::*;
+        match keyword {
+            USE | IGNORE | FORCE | STRAIGHT_JOIN | WHEN | OPTION | LOCK => false,
+            VIEW | TOP | FORMAT | SETTINGS | OPEN | GLOBAL | ANALYZE => true,
+            _ => GenericDialect.is_table_alias(keyword, parser),
+        }
+    }
+
+    /// sqlparser first tries each operand as a type name and formats an error when that fails.
+    /// Plain names and literals are most operands, and can skip that.
+    fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
+        let [token, next] = parser.peek_tokens_ref();
+        let operand = match (&token.token, &next.token) {
+            (_, Token::SingleQuotedString(_) | Token::Arrow) => return None,
+            (Token::Word(word), _)
+                if word.keyword == Keyword::NoKeyword && next.token != Token::LParen =>
+            {
+                Expr::Identifier(Ident {
+                    value: String::new(),
+                    quote_style: None,
+                    span: token.span,
+                })
+            }
+            (Token::Word(word), _) if is_reserved(word.keyword) => {
+                return Some(parser.expected_ref("an expression", token));
+            }
+            (Token::Number(..) | Token::SingleQuotedString(_), _) => {
+                Expr::Value(Value::Null.with_span(token.span))
+            }
+            _ => return None,
+        };
+        parser.advance_token();
+        Some(Ok(operand))
+    }
+}
+
+/// sqlparser would take these for column names, and so miss or misplace the error.
+fn is_reserved(keyword: Keyword) -> bool {
+    use Keyword::*;
+    matches!(keyword, SELECT | FROM | WHERE | AND | OR | ON | JOIN | UNION | HAVING | THEN | ELSE)
+}

@@ -1,0 +1,360 @@
+//! The one lexer: it serves splitting, DDL, ignore comments and sqlparser's parser.
+
+use super::token::{Keyword, Kind, Token, braced_length, keyword};
+use crate::engine::Dialect;
+use memchr::{memchr, memchr2, memmem};
+use std::ops::Range;
+
+#[derive(Default)]
+pub(crate) struct Lexed {
+    pub tokens: Vec<Token>,
+    pub comments: Vec<Range<usize>>,
+}
+
+pub(crate) fn lex(sql: &str, dialect: Dialect) -> Lexed {
+    let lexed = Lexer::new(sql, dialect).run(usize::MAX);
+    if !lexed.tokens.iter().any(|token| token.kind == Kind::Unclosed) {
+        return lexed;
+    }
+    // One missing quote turns the rest of the file inside out. With strings confined to their
+    // lines, the fault stays where it is and the other statements can be read.
+    Lexer { strings_end_with_line: true, ..Lexer::new(sql, dialect) }.run(usize::MAX)
+}
+
+/// The first few tokens.
+pub(crate) fn lex_start(sql: &str, dialect: Dialect, count: usize) -> Vec<Token> {
+    Lexer::new(&sql[..sql.floor_char_boundary(count * 64)], dialect).run(count).tokens
+}
+
+const OPERATORS: [&str; 27] = [
+    "<=>", "->>", "#>>", "!~*", "<=", ">=", "<>", "!=", "==", "||", "::", ":=", "=>", "->", "#>",
+    "<<", ">>", "@>", "<@", "&&", "!~", "~*", "|>", "^=", "@@", "?|", "?&",
+];
+
+struct Lexer<'a> {
+    sql: &'a str,
+    bytes: &'a [u8],
+    dialect: Dialect,
+    strings_end_with_line: bool,
+    /// Closers known to be absent from here on, so that no search is repeated.
+    absent: Vec<&'a [u8]>,
+    lexed: Lexed,
+}
+
+enum Lexeme {
+    Token(Kind),
+    Comment,
+    Blank,
+}
+
+impl<'a> Lexer<'a> {
+    fn new(sql: &'a str, dialect: Dialect) -> Self {
+        let (absent, lexed) = Default::default();
+        Self { sql, bytes: sql.as_bytes(), dialect, strings_end_with_line: false, absent, lexed }
+    }
+
+    fn run(mut self, limit: usize) -> Lexed {
+        self.lexed.tokens.reserve(limit.min(self.bytes.len() / 5));
+        let (mut at, mut starts_line) = (0, true);
+        while let Some(&byte) = self.bytes.get(at) {
+            if byte <= b' ' {
+                starts_line |= matches!(byte, b'\n' | b'\r');
+                at += 1;
+                continue;
+            }
+            let (lexeme, end) = self.next(at, starts_line);
+            match lexeme {
+                Lexeme::Blank => {}
+                Lexeme::Comment => self.lexed.comments.push(at..end),
+                Lexeme::Token(kind) => {
+                    // A word beside a dot is part of a name, whatever it spells.
+                    let is_bare = kind == Kind::Word
+                        && self.previous() != Some(Kind::Dot)
+                        && self.byte(end) != b'.';
+                    let keyword =
+                        if is_bare { keyword(&self.bytes[at..end]) } else { Keyword::NoKeyword };
+                    let (start, end) = (at as u32, end as u32);
+                    self.lexed.tokens.push(Token { kind, keyword, starts_line, start, end });
+                    starts_line = false;
+                    if self.lexed.tokens.len() == limit {
+                        break;
+                    }
+                }
+            }
+            at = end;
+        }
+        self.lexed
+    }
+
+    fn byte(&self, at: usize) -> u8 {
+        self.bytes.get(at).copied().unwrap_or(0)
+    }
+
+    fn previous(&self) -> Option<Kind> {
+        self.lexed.tokens.last().map(|token| token.kind)
+    }
+
+    /// Whether a name or value ends exactly here.
+    fn follows_operand(&self, at: usize) -> bool {
+        self.lexed.tokens.last().is_some_and(|token| {
+            token.end as usize == at && (token.is_name() || token.nesting() < 0)
+        })
+    }
+
+    fn next(&mut self, at: usize, starts_line: bool) -> (Lexeme, usize) {
+        let token = |kind, end| (Lexeme::Token(kind), end);
+        let (next, dialect) = (self.byte(at + 1), self.dialect);
+        let opens_name = next.is_ascii_alphabetic() || next == b'_';
+        match self.bytes[at] {
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' => self.word(at),
+            b',' => token(Kind::Comma, at + 1),
+            b'(' => token(Kind::Open, at + 1),
+            b')' => token(Kind::Close, at + 1),
+            b';' => token(Kind::Semicolon, at + 1),
+            b'.' if !next.is_ascii_digit() || self.follows_operand(at) => token(Kind::Dot, at + 1),
+            b'0'..=b'9' | b'.' => self.number(at),
+            b'\'' => self.string(at, dialect.has_backslash_escapes()),
+            b'"' if dialect.double_quotes_strings() => self.string(at, true),
+            quote @ (b'"' | b'`') => self.quoted(at, quote, false, Kind::QuotedName),
+            b'[' if dialect == Dialect::SqlServer => self.quoted(at, b']', false, Kind::QuotedName),
+            b'[' => token(Kind::OpenSquare, at + 1),
+            b']' => token(Kind::CloseSquare, at + 1),
+            b'-' if next == b'-' => (Lexeme::Comment, self.line_end(at)),
+            b'/' if next == b'/' && starts_line => (Lexeme::Comment, self.line_end(at)),
+            // MySQL runs what is inside `/*!50100 .. */`, where mysqldump puts the partitioning.
+            b'/' if dialect == Dialect::MySql && self.bytes[at..].starts_with(b"/*!") => {
+                (Lexeme::Blank, self.word_end(at + 3))
+            }
+            b'*' if dialect == Dialect::MySql && next == b'/' && self.byte(at + 2) != b'*' => {
+                (Lexeme::Blank, at + 2)
+            }
+            b'/' if next == b'*' => match self.find(b"*/", at + 2) {
+                Some(end) => (Lexeme::Comment, end),
+                None => token(Kind::Unclosed, at + 2),
+            },
+            b'#' => self.hash(at, starts_line),
+            // A command to the client, as pg_dump writes them.
+            b'\\' if starts_line && opens_name => (Lexeme::Blank, self.line_end(at)),
+            b'$' if dialect == Dialect::Postgres && self.dollar_quote(at).is_some() => {
+                self.dollar_string(at)
+            }
+            b'$' if dialect == Dialect::Postgres && next.is_ascii_digit() => {
+                token(Kind::Parameter, self.word_end(at + 1))
+            }
+            b'$' if next == b'$' => token(Kind::Semicolon, at + 2),
+            b'$' | b'{' | b'@' if self.placeholder_end(at).is_some() => self.word(at),
+            b'$' if next.is_ascii_alphanumeric() || next == b'_' => self.word(at),
+            b'@' if opens_name => token(Kind::Parameter, self.word_end(at + 1)),
+            b'@' if next == b'@' && self.byte(at + 2).is_ascii_alphabetic() => {
+                token(Kind::Parameter, self.word_end(at + 2))
+            }
+            b':' if (opens_name || next.is_ascii_digit()) && !self.follows_operand(at) => {
+                token(Kind::Parameter, self.word_end(at + 1))
+            }
+            b':' if next == b'\'' && dialect == Dialect::Postgres => {
+                token(Kind::Parameter, self.quoted(at + 1, b'\'', false, Kind::String).1)
+            }
+            b'?' if !matches!(next, b'|' | b'&') => token(Kind::Parameter, at + 1),
+            b'%' if self.format_parameter_end(at).is_some() => {
+                token(Kind::Parameter, self.format_parameter_end(at).unwrap_or(at + 1))
+            }
+            0x80.. => {
+                let character = self.sql[at..].chars().next().unwrap_or_default();
+                let end = at + character.len_utf8();
+                match character {
+                    '，' => token(Kind::Comma, end),
+                    '；' => token(Kind::Semicolon, end),
+                    '（' => token(Kind::Open, end),
+                    '）' => token(Kind::Close, end),
+                    _ if is_wide_separator(character) => (Lexeme::Blank, end),
+                    _ => self.word(at),
+                }
+            }
+            _ => {
+                let mut longer = OPERATORS.iter().filter(|_| next.is_ascii_punctuation());
+                let found =
+                    longer.find(|operator| self.bytes[at..].starts_with(operator.as_bytes()));
+                token(Kind::Operator, at + found.map_or(1, |operator| operator.len()))
+            }
+        }
+    }
+
+    fn line_end(&self, at: usize) -> usize {
+        memchr2(b'\n', b'\r', &self.bytes[at..]).map_or(self.bytes.len(), |length| at + length)
+    }
+
+    /// The end of the next `closer`.
+    fn find(&mut self, closer: &'a [u8], from: usize) -> Option<usize> {
+        if self.absent.contains(&closer) || self.absent.len() > 64 {
+            return None;
+        }
+        let found = memmem::find(&self.bytes[from..], closer);
+        self.absent.extend(found.is_none().then_some(closer));
+        found.map(|length| from + length + closer.len())
+    }
+
+    fn hash(&mut self, at: usize, starts_line: bool) -> (Lexeme, usize) {
+        let opens_code =
+            self.bytes.get(at..at + 5).is_some_and(|word| word.eq_ignore_ascii_case(b"#code"));
+        if opens_code
+            && let Some(end) = self.find(b"#END CODE", at).or_else(|| self.find(b"#end code", at))
+        {
+            return (Lexeme::Blank, end);
+        }
+        match self.dialect {
+            Dialect::SqlServer => (
+                Lexeme::Token(Kind::Word),
+                self.word_end(at + 1 + usize::from(self.byte(at + 1) == b'#')),
+            ),
+            _ if self.byte(at + 1) == b'{' && braced_length(&self.bytes[at + 2..]).is_some() => {
+                (Lexeme::Token(Kind::Parameter), self.word_end(at + 1))
+            }
+            dialect if starts_line || dialect.has_hash_comments() => {
+                (Lexeme::Comment, self.line_end(at))
+            }
+            _ => {
+                let arrows = self.bytes[at + 1..].iter().take(2).take_while(|byte| **byte == b'>');
+                (Lexeme::Token(Kind::Operator), at + 1 + arrows.count())
+            }
+        }
+    }
+
+    fn word(&mut self, at: usize) -> (Lexeme, usize) {
+        let end = self.word_end(
+            at + usize::from(self.bytes[at] == b'$' && self.placeholder_end(at).is_none()),
+        );
+        let is_quoted = self.byte(end) == b'\''
+            || self.byte(end) == b'"' && self.dialect.double_quotes_strings();
+        match &self.bytes[at..end] {
+            [b'r' | b'R'] if is_quoted => self.string(end, self.dialect == Dialect::BigQuery),
+            [b'e' | b'E'] if is_quoted => self.string(end, true),
+            [b'n' | b'N' | b'b' | b'B' | b'x' | b'X'] if is_quoted => {
+                self.string(end, self.dialect.has_backslash_escapes())
+            }
+            _ => (Lexeme::Token(Kind::Word), end),
+        }
+    }
+
+    fn word_end(&self, mut at: usize) -> usize {
+        loop {
+            at = match self.byte(at) {
+                b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' => at + 1,
+                byte @ (b'$' | b'{' | b'@') => match self.placeholder_end(at) {
+                    Some(end) => end,
+                    None if byte == b'$' && self.byte(at + 1) != b'$' => at + 1,
+                    None => return at,
+                },
+                0x80.. => match self.sql[at..].chars().next() {
+                    Some(character) if !is_wide_separator(character) => at + character.len_utf8(),
+                    _ => return at,
+                },
+                _ => return at,
+            };
+        }
+    }
+
+    /// The end of `${..}`, `$[..]`, `@@{..}` or `{name}`.
+    fn placeholder_end(&self, at: usize) -> Option<usize> {
+        const LONGEST: usize = 200;
+        let rest = &self.bytes[at..self.bytes.len().min(at + LONGEST)];
+        let length = match rest {
+            [b'$', b'{', ..] | [b'@', b'@', b'{', ..] => memchr(b'}', rest)? + 1,
+            [b'$', b'[', ..] => memchr(b']', rest)? + 1,
+            [b'{', inside @ ..] => braced_length(inside)? + 1,
+            _ => return None,
+        };
+        Some(at + length)
+    }
+
+    /// The end of `%s` or `%(name)s`.
+    fn format_parameter_end(&self, at: usize) -> Option<usize> {
+        let letter = match self.byte(at + 1) {
+            b'(' => Some(self.word_end(at + 2)).filter(|end| self.byte(*end) == b')')? + 1,
+            _ if self.follows_operand(at) => return None,
+            _ => at + 1,
+        };
+        (self.byte(letter) == b's' && self.word_end(letter) == letter + 1).then_some(letter + 1)
+    }
+
+    /// Also a name that starts with a digit, such as `1d_amount`.
+    fn number(&mut self, at: usize) -> (Lexeme, usize) {
+        if self.previous() == Some(Kind::Dot) {
+            return (Lexeme::Token(Kind::Word), self.word_end(at));
+        }
+        let digits = |from: usize| {
+            from + self.bytes[from..].iter().take_while(|b| b.is_ascii_digit()).count()
+        };
+        let whole = digits(at);
+        let mut end = if self.byte(whole) == b'.' { digits(whole + 1) } else { whole };
+        let exponent = end + 1 + usize::from(matches!(self.byte(end + 1), b'+' | b'-'));
+        if matches!(self.byte(end), b'e' | b'E') && self.byte(exponent).is_ascii_digit() {
+            end = digits(exponent);
+        }
+        let word_end = self.word_end(end);
+        let is_type_suffix = |suffix: &&str| self.sql[end..word_end].eq_ignore_ascii_case(suffix);
+        match () {
+            () if ["", "l", "s", "y", "d", "f", "bd"].iter().any(is_type_suffix) => {
+                (Lexeme::Token(Kind::Number), word_end)
+            }
+            () if end == whole && self.dialect.double_quotes_strings() => {
+                (Lexeme::Token(Kind::Word), word_end)
+            }
+            () if end == whole && self.bytes[at..].starts_with(b"0x") => {
+                (Lexeme::Token(Kind::Number), word_end)
+            }
+            () => (Lexeme::Token(Kind::Number), end),
+        }
+    }
+
+    fn string(&mut self, at: usize, has_escapes: bool) -> (Lexeme, usize) {
+        let quote = self.bytes[at];
+        if self.dialect != Dialect::BigQuery || !self.bytes[at..].starts_with(&[quote; 3]) {
+            return self.quoted(at, quote, has_escapes, Kind::String);
+        }
+        match self.find(&self.bytes[at..at + 3], at + 3) {
+            Some(end) => (Lexeme::Token(Kind::String), end),
+            None => (Lexeme::Token(Kind::Unclosed), at + 3),
+        }
+    }
+
+    fn quoted(&mut self, at: usize, quote: u8, has_escapes: bool, kind: Kind) -> (Lexeme, usize) {
+        let mut end = at + 1;
+        let closer = &self.bytes[at..=at];
+        while let Some(&byte) = self.bytes.get(end).filter(|_| !self.absent.contains(&closer)) {
+            match byte {
+                b'\\' if has_escapes => end += 2,
+                b'\n' if self.strings_end_with_line => {
+                    return (Lexeme::Token(Kind::Unclosed), at + 1);
+                }
+                _ if byte != quote => end += 1,
+                _ if self.byte(end + 1) == quote => end += 2,
+                _ => return (Lexeme::Token(kind), end + 1),
+            }
+        }
+        if !self.absent.contains(&closer) {
+            self.absent.push(closer);
+        }
+        (Lexeme::Token(Kind::Unclosed), at + 1)
+    }
+
+    /// `$$` or `$tag$`.
+    fn dollar_quote(&self, at: usize) -> Option<&'a [u8]> {
+        let tag =
+            self.bytes[at + 1..].iter().take_while(|b| b.is_ascii_alphabetic() || **b == b'_');
+        let end = at + 1 + tag.count();
+        (self.byte(end) == b'$').then(|| &self.bytes[at..=end])
+    }
+
+    fn dollar_string(&mut self, at: usize) -> (Lexeme, usize) {
+        let quote = self.dollar_quote(at).unwrap_or(b"$");
+        match self.find(quote, at + quote.len()) {
+            Some(end) => (Lexeme::Token(Kind::String), end),
+            None => (Lexeme::Token(Kind::Unclosed), at + quote.len()),
+        }
+    }
+}
+
+fn is_wide_separator(character: char) -> bool {
+    character.is_whitespace()
+        || matches!(character, '，' | '；' | '（' | '）' | '\u{feff}' | '\u{200b}')
+}

@@ -1,0 +1,17 @@
+//! From SQL text to statements. Queries go to sqlparser; all else is read from the tokens.
+
+mod cursor;
+mod dialect;
+mod lexer;
+mod parse;
+mod rewrite;
+mod split;
+mod statement;
+mod token;
+
+pub(crate) use cursor::{Cursor, split_name};
+pub(crate) use lexer::{Lexed, lex, lex_start};
+pub(crate) use parse::{Parsed, SyntaxError, Tree, check_limits, parse, parse_expression};
+pub(crate) use split::split;
+pub(crate) use statement::{Insert, Statement, inserts};
+pub(crate) use token::{Keyword, Kind, Token, has_placeholder};

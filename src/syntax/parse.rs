@@ -1,0 +1,311 @@
+//! Feeds our tokens to sqlparser. Each carries its index in place of a line and column, so the
+//! tree leads back to exact bytes, and names need not be copied.
+
+use super::dialect::Grammar;
+use super::rewrite::rewrite;
+use super::{Cursor, Keyword, Kind, Token, has_placeholder};
+use crate::engine::Dialect;
+use sqlparser::ast;
+use sqlparser::parser::{Parser, ParserError};
+use sqlparser::tokenizer::{Location, Span, Token as Foreign, TokenWithSpan, Word};
+use std::ops::Range;
+
+const MAX_NESTING: i32 = 1000;
+const MAX_TOKENS: usize = 2_000_000;
+const MAX_REPAIRS: usize = 32;
+
+pub(crate) enum Tree {
+    Query(Box<ast::Query>),
+    Expression(Box<ast::Expr>),
+}
+
+pub(crate) struct Parsed {
+    pub tree: Tree,
+    pub tokens: Vec<Token>,
+}
+
+#[derive(Debug)]
+pub(crate) struct SyntaxError {
+    pub range: Range<usize>,
+    pub reason: String,
+    /// Nothing can be said of what the statement reads.
+    pub is_severe: bool,
+}
+
+impl Parsed {
+    /// The index of the token that a leaf of the tree came from.
+    pub(crate) fn index(span: Span) -> Option<usize> {
+        (span.start.column as usize).checked_sub(1)
+    }
+}
+
+pub(crate) fn parse(query: Cursor, dialect: Dialect) -> Result<Parsed, SyntaxError> {
+    parse_as(query, dialect, |parser| parser.parse_query().map(Tree::Query))
+}
+
+pub(crate) fn parse_expression(text: Cursor, dialect: Dialect) -> Result<Parsed, SyntaxError> {
+    parse_as(text, dialect, |parser| Ok(Tree::Expression(parser.parse_expr()?.into())))
+}
+
+type Production = fn(&mut Parser) -> Result<Tree, ParserError>;
+
+fn parse_as(text: Cursor, dialect: Dialect, production: Production) -> Result<Parsed, SyntaxError> {
+    check_limits(text)?;
+    let attempt = |tokens: &[Token]| attempt(Cursor::new(text.sql, tokens), dialect, production);
+    let mut tokens = rewrite(text);
+    let mut outcome = attempt(&tokens);
+    for _ in 0..MAX_REPAIRS {
+        let Err(failure) = &outcome else { break };
+        let failure = innermost(Cursor::new(text.sql, &tokens), dialect, failure.clone());
+        // A repair is kept if it takes the parser further through the text.
+        let offset =
+            |tokens: &[Token], at: usize| tokens.get(at).map_or(u32::MAX, |token| token.start);
+        let mut tried =
+            repairs(text.sql, &tokens, failure.at).map(|repaired| (attempt(&repaired), repaired));
+        let better = tried.find(|(outcome, repaired)| {
+            outcome.as_ref().err().is_none_or(|next| {
+                let next = innermost(Cursor::new(text.sql, repaired), dialect, next.clone());
+                offset(repaired, next.at.saturating_sub(1)) > offset(&tokens, failure.at)
+            })
+        });
+        drop(tried);
+        match better {
+            Some(better) => (outcome, tokens) = better,
+            None => return Err(failure.describe(Cursor::new(text.sql, &tokens))),
+        }
+    }
+    match outcome {
+        Ok(tree) => Ok(Parsed { tree, tokens }),
+        Err(failure) => Err(failure.describe(Cursor::new(text.sql, &tokens))),
+    }
+}
+
+pub(crate) fn check_limits(text: Cursor) -> Result<(), SyntaxError> {
+    let mut depth = 0;
+    for (index, token) in text.tokens.iter().enumerate() {
+        depth += token.nesting();
+        let reason = match token.kind {
+            Kind::Unclosed => format!("this `{}` is never closed", token.text(text.sql)),
+            _ if depth > MAX_NESTING => format!("brackets are nested more than {MAX_NESTING} deep"),
+            _ if index > MAX_TOKENS => format!("it has more than {MAX_TOKENS} tokens"),
+            _ => continue,
+        };
+        return Err(SyntaxError { range: token.range(), reason, is_severe: true });
+    }
+    Ok(())
+}
+
+#[derive(Clone)]
+struct Failure {
+    at: usize,
+    expected: Option<String>,
+    is_too_deep: bool,
+}
+
+impl Failure {
+    fn describe(self, text: Cursor) -> SyntaxError {
+        let found = text.tokens.get(self.at);
+        let token = found.or(text.tokens.last());
+        let found = found.map_or("the end of the statement".into(), |token| {
+            let text = token.text(text.sql);
+            format!("`{}`", &text[..text.floor_char_boundary(40)])
+        });
+        let reason = match self.expected {
+            _ if self.is_too_deep => "it is nested too deeply".to_owned(),
+            Some(expected) => format!("expected {expected}, found {found}"),
+            None => format!("did not expect {found}"),
+        };
+        SyntaxError {
+            range: token.map_or(0..0, |token| token.range()),
+            reason,
+            is_severe: self.is_too_deep,
+        }
+    }
+}
+
+fn attempt(text: Cursor, dialect: Dialect, production: Production) -> Result<Tree, Failure> {
+    let grammar = Grammar(dialect);
+    let tokens = text.tokens.iter().enumerate().map(|(index, token)| {
+        let place = Location::new(1, index as u64 + 1);
+        TokenWithSpan::new(translate(*token, text.sql, dialect), Span::new(place, place))
+    });
+    let mut parser = Parser::new(&grammar)
+        .with_recursion_limit(4 * MAX_NESTING as usize)
+        .with_tokens_with_locations(tokens.collect());
+    let (message, is_too_deep) = match production(&mut parser) {
+        Ok(tree) if parser.index() >= text.tokens.len() => return Ok(tree),
+        Ok(_) => (String::new(), false),
+        Err(ParserError::ParserError(message) | ParserError::TokenizerError(message)) => {
+            (message, false)
+        }
+        Err(ParserError::RecursionLimitExceeded) => (String::new(), true),
+    };
+    let column =
+        message.rsplit_once("Column: ").and_then(|(_, column)| column.parse::<usize>().ok());
+    let at = match column {
+        Some(column) => column - 1,
+        None if message.contains("found: EOF") => text.tokens.len(),
+        None => parser.index(),
+    };
+    let expected = message.strip_prefix("Expected: ").and_then(|rest| rest.split_once(", found"));
+    let expected = expected.map(|(expected, _)| match expected.len() {
+        1 => format!("`{expected}`"),
+        _ => expected.to_owned(),
+    });
+    Err(Failure { at, expected, is_too_deep })
+}
+
+/// sqlparser backtracks out of a subquery or `CASE` that fails, and blames where it started.
+/// Parsing that part alone finds the real place.
+fn innermost(text: Cursor, dialect: Dialect, mut failure: Failure) -> Failure {
+    for _ in 0..MAX_REPAIRS {
+        let starts = failure.at.saturating_sub(2)..=failure.at + 1;
+        let deeper = starts.filter_map(|start| {
+            let mut part = text.skip(start);
+            let inner = match part.keyword() {
+                Keyword::CASE => attempt(part.skip(1), dialect, |parser| {
+                    Ok(Tree::Expression(parser.parse_case_expr()?.into()))
+                }),
+                _ if part.at_query() => {
+                    attempt(part.group()?, dialect, |parser| parser.parse_query().map(Tree::Query))
+                }
+                _ => return None,
+            };
+            let inner = inner
+                .err()
+                .filter(|inner| part.keyword() != Keyword::CASE || inner.expected.is_some())?;
+            Some(Failure { at: start + 1 + inner.at, ..inner })
+        });
+        match deeper.filter(|_| !failure.is_too_deep).max_by_key(|inner| inner.at) {
+            Some(inner) if inner.at > failure.at => failure = inner,
+            _ => break,
+        }
+    }
+    failure
+}
+
+/// Other readings of the tokens near a failure: a placeholder may stand for a clause or a query,
+/// and a keyword may be a name.
+fn repairs(sql: &str, tokens: &[Token], at: usize) -> impl Iterator<Item = Vec<Token>> {
+    use Keyword::*;
+    let near = [Some(at), at.checked_sub(1), at.checked_sub(2)].into_iter().flatten();
+    near.filter(|at| *at < tokens.len()).flat_map(move |at| {
+        let token = tokens[at];
+        let word = |keyword| token.synthetic(Kind::Word, keyword);
+        let readings = match token.kind {
+            Kind::Word if has_placeholder(token.text(sql)) => vec![
+                vec![word(AND), token],
+                vec![word(WHERE), token],
+                vec![word(SELECT), token.synthetic(Kind::Operator, NoKeyword), word(FROM), token],
+                vec![
+                    token.synthetic(Kind::Open, NoKeyword),
+                    token,
+                    token.synthetic(Kind::Close, NoKeyword),
+                ],
+                vec![Token { kind: Kind::String, ..token }],
+                vec![Token { kind: Kind::Number, ..token }],
+                vec![token, token.synthetic(Kind::Comma, NoKeyword)],
+                vec![],
+            ],
+            Kind::Word if may_be_name(token.keyword) => {
+                vec![vec![Token { keyword: NoKeyword, ..token }]]
+            }
+            Kind::Parameter => vec![
+                vec![Token { kind: Kind::String, ..token }],
+                vec![Token { kind: Kind::Operator, ..token }],
+            ],
+            _ => Vec::new(),
+        };
+        readings
+            .into_iter()
+            .map(move |reading| [&tokens[..at], &reading, &tokens[at + 1..]].concat())
+    })
+}
+
+fn may_be_name(keyword: Keyword) -> bool {
+    use Keyword::*;
+    !matches!(
+        keyword,
+        NoKeyword
+            | SELECT
+            | FROM
+            | WHERE
+            | AND
+            | OR
+            | NOT
+            | ON
+            | JOIN
+            | UNION
+            | HAVING
+            | CASE
+            | WHEN
+            | THEN
+            | ELSE
+            | AS
+            | BY
+            | IN
+            | IS
+            | BETWEEN
+            | LEFT
+            | RIGHT
+            | INNER
+            | FULL
+            | INSERT
+            | WITH
+            | LIKE
+            | NULL
+    )
+}
+
+fn translate(token: Token, sql: &str, dialect: Dialect) -> Foreign {
+    match token.kind {
+        Kind::Word | Kind::QuotedName => {
+            let quote_style = (token.kind == Kind::QuotedName).then_some('`');
+            Foreign::Word(Word { value: String::new(), quote_style, keyword: token.keyword })
+        }
+        Kind::String => Foreign::SingleQuotedString(String::new()),
+        // sqlparser reads the digits of a precision, a sample size and a hyphenated name.
+        Kind::Number if has_placeholder(token.text(sql)) => Foreign::Number("1".into(), false),
+        Kind::Number => Foreign::Number(token.text(sql).into(), false),
+        Kind::Parameter => Foreign::Placeholder(String::new()),
+        Kind::Open => Foreign::LParen,
+        Kind::Close => Foreign::RParen,
+        Kind::OpenSquare => Foreign::LBracket,
+        Kind::CloseSquare => Foreign::RBracket,
+        Kind::Comma => Foreign::Comma,
+        Kind::Dot => Foreign::Period,
+        Kind::Semicolon | Kind::Unclosed => Foreign::SemiColon,
+        Kind::Operator => operator(token.text(sql), dialect),
+    }
+}
+
+fn operator(text: &str, dialect: Dialect) -> Foreign {
+    let keyword =
+        |keyword| Foreign::Word(Word { value: String::new(), quote_style: None, keyword });
+    match text {
+        "=" | "==" => Foreign::Eq,
+        "<>" | "!=" | "^=" => Foreign::Neq,
+        "<" => Foreign::Lt,
+        ">" => Foreign::Gt,
+        "<=" => Foreign::LtEq,
+        ">=" => Foreign::GtEq,
+        "<=>" => Foreign::Spaceship,
+        "+" => Foreign::Plus,
+        "-" => Foreign::Minus,
+        "~" if dialect != Dialect::Postgres => Foreign::Tilde,
+        "*" | "" => Foreign::Mul,
+        "%" => Foreign::Mod,
+        "||" if dialect == Dialect::MySql => keyword(Keyword::OR),
+        "&&" if matches!(dialect, Dialect::MySql | Dialect::Hive) => keyword(Keyword::AND),
+        "||" => Foreign::StringConcat,
+        "!" => Foreign::ExclamationMark,
+        ":" => Foreign::Colon,
+        "::" => Foreign::DoubleColon,
+        ":=" => Foreign::Assignment,
+        "=>" => Foreign::RArrow,
+        "->" if matches!(dialect, Dialect::Hive | Dialect::Trino) => Foreign::Arrow,
+        "{" | "}" | "\\" | "$" | "|>" => Foreign::Backslash,
+        // Any other operator computes a value that no planner sees through.
+        _ => Foreign::Div,
+    }
+}

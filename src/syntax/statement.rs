@@ -1,0 +1,327 @@
+//! Tells what a statement is, and finds the queries in it.
+
+use super::{Cursor, Keyword, Kind, Token};
+use crate::value::{Name, name};
+use std::borrow::Cow;
+
+pub(crate) enum Statement<'a> {
+    /// A query, INSERT, MERGE, UPDATE or DELETE.
+    Query(Cursor<'a>),
+    /// An INSERT that reads nothing.
+    Values(Cursor<'a>),
+    /// `CREATE` or `ALTER`, with the query that fills the table or makes the view.
+    Definition {
+        head: Cursor<'a>,
+        query: Option<Cursor<'a>>,
+    },
+    /// `@name := SELECT ...`
+    TableVariable {
+        name: Name,
+        query: Cursor<'a>,
+        is_cached: bool,
+    },
+    /// Names that stand for values from here on, and the queries that compute them.
+    Variables {
+        names: Vec<Name>,
+        queries: Vec<Cursor<'a>>,
+    },
+    Setting {
+        name: String,
+        value: String,
+    },
+    Use(Name),
+    /// Reads no table.
+    Inert,
+    /// Not known to be SQL at all.
+    Unrecognised(Cursor<'a>),
+}
+
+/// First words of statements that read nothing, though they may name tables or hold `SELECT`.
+const INERT: [&str; 27] = [
+    "drop",
+    "show",
+    "desc",
+    "describe",
+    "grant",
+    "revoke",
+    "comment",
+    "add",
+    "analyze",
+    "msck",
+    "truncate",
+    "load",
+    "tunnel",
+    "refresh",
+    "invalidate",
+    "compute",
+    "setproject",
+    "clone",
+    "lock",
+    "vacuum",
+    "optimize",
+    "call",
+    "exec",
+    "execute",
+    "fetch",
+    "export table",
+    "import",
+];
+
+impl<'a> Statement<'a> {
+    /// Control flow and pasted notes may come before a statement, so there can be several.
+    pub(crate) fn read(statement: Cursor<'a>) -> Vec<Self> {
+        if INERT.iter().any(|words| statement.at(words)) {
+            return vec![Self::Inert];
+        }
+        if let Some(procedure) = Self::procedure(statement) {
+            return procedure;
+        }
+        let mut found = Vec::new();
+        for (index, here) in statement.positions().enumerate() {
+            let may_start =
+                index == 0 || here.keyword() != Keyword::FROM || here.after("insert").is_some();
+            if here.kind() == Some(Kind::Open) && !is_query_statement(here, statement) {
+                found.extend(nested_queries(here).map(Self::Query));
+            } else if let Some(own) = Self::starting(here).filter(|_| may_start) {
+                found.push(own);
+                return found;
+            } else if here.at("declare") || here.at("set") {
+                break;
+            }
+        }
+        if found.is_empty() {
+            found.push(Self::Unrecognised(statement));
+        }
+        found
+    }
+
+    fn starting(mut here: Cursor<'a>) -> Option<Self> {
+        let next = here.skip(1);
+        let changes_rows = match here.keyword() {
+            Keyword::INSERT | Keyword::REPLACE => Insert::read(here).is_some(),
+            Keyword::UPDATE => next.after("set").is_some(),
+            Keyword::MERGE => next.after("using").is_some(),
+            Keyword::DELETE => next.after("from").or(next.after("where")).is_some(),
+            _ => here.at("upsert into"),
+        };
+        if changes_rows || here.at_query() {
+            let reads = here.tokens.iter().any(|token| token.keyword == Keyword::SELECT)
+                || !matches!(here.keyword(), Keyword::INSERT | Keyword::REPLACE);
+            return Some(if reads { Self::Query(here) } else { Self::Values(here) });
+        }
+        if matches!(here.keyword(), Keyword::CREATE | Keyword::ALTER) || here.at("cache") {
+            return Some(Self::definition(here));
+        }
+        if here.kind() == Some(Kind::Parameter) && next.at(":=") {
+            let (variable, mut query) = (here.identifier()?, next.skip(1));
+            let is_cached = query.eat("cache on");
+            return Some(match query.at_query() {
+                true => Self::TableVariable { name: variable, query, is_cached },
+                false => Self::Inert,
+            });
+        }
+        if here.eat("use") {
+            here.eat_any(&["database", "schema"]);
+            return Some(
+                here.name().and_then(|mut parts| parts.pop()).map_or(Self::Inert, Self::Use),
+            );
+        }
+        if here.eat("declare") {
+            let names = here.items().into_iter().filter_map(|mut item| item.identifier()).collect();
+            let query = here.after("for").filter(|query| query.at_query());
+            let queries = query.into_iter().chain(here.positions().flat_map(nested_queries));
+            return Some(Self::Variables {
+                names,
+                queries: queries.take(if query.is_some() { 1 } else { usize::MAX }).collect(),
+            });
+        }
+        here.eat("set").then(|| Self::setting(here))
+    }
+
+    fn setting(rest: Cursor<'a>) -> Self {
+        let queries: Vec<_> = rest.positions().flat_map(nested_queries).collect();
+        if !queries.is_empty() {
+            return Self::Variables { names: Vec::new(), queries };
+        }
+        if let Some(mut path) = rest.after("search_path") {
+            path.take();
+            return path.identifier().map_or(Self::Inert, Self::Use);
+        }
+        let Some(value) = rest.after("=") else { return Self::Inert };
+        let words = |part: Cursor| {
+            part.tokens.iter().map(|t| name(t.content(part.sql))).collect::<String>()
+        };
+        Self::Setting {
+            name: words(rest.until(value)).trim_end_matches('=').to_owned(),
+            value: words(value),
+        }
+    }
+
+    /// The parameters of a procedure, and the first statement of its body.
+    fn procedure(statement: Cursor<'a>) -> Option<Vec<Self>> {
+        let opening = matches!(statement.keyword(), Keyword::CREATE | Keyword::ALTER)
+            .then(|| statement.positions().take(8))?;
+        let mut rest = opening
+            .into_iter()
+            .find(|here| matches!(here.keyword(), Keyword::PROCEDURE | Keyword::PROC))?
+            .skip(1);
+        rest.name();
+        let name = |mut parameter: Cursor| {
+            parameter.eat_any(&["in", "out", "inout"]);
+            parameter.identifier()
+        };
+        let names = rest
+            .group()
+            .map(Cursor::items)
+            .unwrap_or_default()
+            .into_iter()
+            .filter_map(name)
+            .collect();
+        let body = rest
+            .after("begin")
+            .or(rest.after("as"))
+            .filter(|body| body.keyword() != Keyword::CREATE);
+        let parameters = Self::Variables { names, queries: Vec::new() };
+        Some([parameters].into_iter().chain(body.map(Self::read).unwrap_or_default()).collect())
+    }
+
+    fn definition(statement: Cursor<'a>) -> Self {
+        let is_routine =
+            |here: Cursor| ["function", "trigger", "policy", "rule"].iter().any(|w| here.at(w));
+        let opening = || statement.positions().take(8);
+        let holds_query =
+            !opening().take_while(|here| !here.at("table") && !here.at("view")).any(is_routine);
+        let query = statement.positions().filter(|_| holds_query).find(|here| {
+            here.at_query() && (here.keyword() != Keyword::FROM || here.after("select").is_some())
+        });
+        let head = query.map_or(statement, |query| statement.until(query));
+        Self::Definition { head, query: query.map(without_trailer) }
+    }
+}
+
+/// Whether a bracket opens the statement's own query, and not the condition of an `IF`.
+fn is_query_statement(here: Cursor, statement: Cursor) -> bool {
+    here.at_query() && (here.tokens.len() == statement.tokens.len() || statement.at("explain"))
+}
+
+/// The outermost queries inside the bracket at `here`.
+fn nested_queries(mut here: Cursor) -> impl Iterator<Item = Cursor> {
+    let mut rest = if here.at_query() && here.kind() == Some(Kind::Open) {
+        let start = here;
+        here.step();
+        Some(start.until(here))
+    } else {
+        here.group()
+    };
+    std::iter::from_fn(move || {
+        let rest = rest.as_mut()?;
+        while !(rest.kind()? == Kind::Open
+            && rest.skip(1).kind() != Some(Kind::Open)
+            && rest.at_query())
+        {
+            *rest = rest.skip(1);
+        }
+        rest.group()
+    })
+}
+
+/// Drops what may follow a definition's query, such as `WITH NO DATA`.
+fn without_trailer(query: Cursor) -> Cursor {
+    let trailers = [
+        "with data",
+        "with no",
+        "with check",
+        "with local",
+        "with cascaded",
+        "with read",
+        "distributed",
+    ];
+    let end = query.positions().skip(1).find(|here| {
+        here.kind() == Some(Kind::Word) && trailers.iter().any(|words| here.at(words))
+    });
+    end.map_or(query, |end| query.until(end))
+}
+
+/// The part of an INSERT before its query.
+pub(crate) struct Insert<'a> {
+    /// `None` for a directory.
+    pub table: Option<Vec<Name>>,
+    pub name: Cursor<'a>,
+    pub partition: Option<Cursor<'a>>,
+    pub columns: Option<Cursor<'a>>,
+    pub rest: Cursor<'a>,
+}
+
+impl<'a> Insert<'a> {
+    pub(crate) fn read(statement: Cursor<'a>) -> Option<Self> {
+        let mut rest = statement.skip(1);
+        rest.eat("ignore");
+        let is_explicit = rest.eat_any(&["overwrite", "into"]);
+        rest.eat("into");
+        let is_directory = rest.eat_any(&["local directory", "directory"]);
+        rest.eat("table");
+        let start = rest;
+        let table = if is_directory { None } else { Some(rest.name()?) };
+        let mut insert =
+            Self { table, name: start.until(rest), partition: None, columns: None, rest };
+        while !rest.at_query() && !rest.at("values") && !rest.is_empty() {
+            if rest.eat("partition") {
+                insert.partition = rest.group();
+            } else if rest.kind() == Some(Kind::Open) {
+                insert.columns = rest.group();
+            } else if is_explicit {
+                rest.step();
+            } else {
+                return None;
+            }
+        }
+        Some(Self { rest, ..insert })
+    }
+}
+
+/// The queries of a statement with its INSERT headers taken out: one for each branch of a
+/// multi-insert, each after the CTEs and the source that the branches share.
+pub(crate) fn inserts(statement: Cursor<'_>) -> (Vec<Insert<'_>>, Vec<Cow<'_, [Token]>>) {
+    let is_insert = |here: &Cursor| match here.keyword() {
+        Keyword::INSERT => true,
+        _ => {
+            here.tokens.len() == statement.tokens.len() && (here.at("replace") || here.at("upsert"))
+        }
+    };
+    let starts: Vec<_> = statement
+        .positions()
+        .take_while(|here| here.keyword() != Keyword::MERGE)
+        .filter(is_insert)
+        .collect();
+    let ends = starts.iter().skip(1).copied().chain([statement.skip(statement.tokens.len())]);
+    let branches =
+        starts.iter().zip(ends).filter_map(|(start, end)| Insert::read(start.until(end)));
+    let headers: Vec<_> = branches.collect();
+    let Some(shared) =
+        starts.first().map(|first| statement.until(*first)).filter(|_| !headers.is_empty())
+    else {
+        return (headers, vec![statement.tokens.into()]);
+    };
+    let query = |insert: &Insert<'_>| {
+        let trailers = ["on conflict", "on duplicate", "returning"];
+        let is_trailer = |here: &Cursor| {
+            matches!(here.keyword(), Keyword::ON | Keyword::RETURNING)
+                && trailers.iter().any(|w| here.at(w))
+        };
+        insert
+            .rest
+            .positions()
+            .find(is_trailer)
+            .map_or(insert.rest.tokens.len(), |end| insert.rest.until(end).tokens.len())
+    };
+    let queries = headers.iter().map(|insert| match &insert.rest.tokens[..query(insert)] {
+        own if shared.is_empty() => own.into(),
+        own @ [first, ..] if first.keyword == Keyword::WITH => {
+            let bracket = |kind| [first.synthetic(kind, Keyword::NoKeyword)];
+            [shared.tokens, &bracket(Kind::Open), own, &bracket(Kind::Close)].concat().into()
+        }
+        own => [shared.tokens, own].concat().into(),
+    });
+    let queries = queries.collect();
+    (headers, queries)
+}
