@@ -31,7 +31,7 @@ pub(crate) enum Narrowing {
 }
 
 /// Which filters on one side of an equality the planner repeats for the other.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Carry {
     Nothing,
@@ -152,16 +152,21 @@ pub(crate) struct Planner {
     pub carries_across_inner_joins: Carry,
     pub carries_across_outer_joins: Carry,
     pub carries_into_semi_joins: Carry,
+    pub carries_into_in_lists: Carry,
     pub carries_out_of_semi_joins: Carry,
     pub carries_into_scalar_subqueries: Carry,
     pub carries_within_on: bool,
     pub carries_from_padded_side: bool,
     pub carries_out_of_unmerged_subqueries: bool,
+    pub carries_into_unmerged_subqueries: bool,
     pub carries_in_one_pass: bool,
     pub substitutes_constants: bool,
     pub folds_constant_relations: Support,
     pub folds_constant_subqueries: Support,
 
+    pub splits_or_by_column: bool,
+    pub splits_or_above_outer_joins: bool,
+    pub pushes_renamed_keys_past_windows: bool,
     pub pushes_having: bool,
     pub pushes_into_except: bool,
     pub pushes_past_volatile_columns: bool,

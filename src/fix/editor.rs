@@ -165,7 +165,7 @@ impl<'a> Editor<'a> {
                 && changes
                     .iter()
                     .all(|(span, _)| condition.span.contains(*span) && *span != condition.span);
-            let text = (is_own_text && !condition.is_branched)
+            let text = (is_own_text && !condition.is_branched && !condition.is_implied)
                 .then(|| self.spliced(condition.span, &changes))?;
             Some(if matches!(condition.expr.kind, Kind::Or) { format!("({text})") } else { text })
         };

@@ -16,7 +16,10 @@ type Bounds = (String, Option<String>);
 impl Editor<'_> {
     pub(crate) fn unwrap_key(&self, filters: &[&Filter], scan: &Scan) -> Option<Rewrite> {
         let own = filters.iter().map(|filter| &filter.condition).filter(|condition| {
-            condition.is_live() && condition.carried.is_none() && !condition.is_branched
+            condition.is_live()
+                && condition.carried.is_none()
+                && !condition.is_branched
+                && !condition.is_implied
         });
         let changes: Vec<_> =
             own.filter_map(|condition| self.unwrapped(&condition.expr, scan)).flatten().collect();

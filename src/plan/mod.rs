@@ -25,6 +25,8 @@ pub(crate) struct Query {
     pub may_prune: bool,
     /// Whether a window or a volatile column lies here or below.
     pub has_barrier: bool,
+    /// Whether any call here or below may give another result each time.
+    pub is_volatile: bool,
 }
 
 #[derive(Debug)]
@@ -214,6 +216,19 @@ impl Query {
 }
 
 impl Select {
+    /// The conditions of WHERE and of every ON.
+    pub(crate) fn conditions(&self) -> Vec<&Node> {
+        let mut conditions = Vec::from_iter(Filter::conjuncts(&self.filter));
+        let mut pending = Vec::from_iter(&self.from);
+        while let Some(from) = pending.pop() {
+            if let From::Join(join) = from {
+                pending.extend([&join.left, &join.right]);
+                conditions.extend(Filter::conjuncts(&join.on));
+            }
+        }
+        conditions
+    }
+
     pub(crate) fn index_of(&self, id: SourceId) -> Option<usize> {
         self.sources.binary_search_by_key(&id, |source| source.id).ok()
     }

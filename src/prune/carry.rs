@@ -2,11 +2,12 @@
 
 use super::condition::{Barrier, Carried, Clause, Condition, Crossing};
 use super::descend::{Analysis, Role, role};
+use super::implied;
 use super::joins::{Arrivals, distribute};
 use crate::engine::{Carry, Runtime, Support, Switch};
 use crate::plan::{
-    Body, Column, Expr, Filter, Input, JoinKind, Kind, Node, Op, Origin, Query, Select, SetKind,
-    SourceId, Traits,
+    Body, Column, Expr, Filter, Input, JoinKind, Kind, Node, Op, Origin, Output, Query, Select,
+    SetKind, SourceId, Traits,
 };
 use crate::value::Name;
 use rustc_hash::FxHashMap;
@@ -57,17 +58,20 @@ impl<'p> Analysis<'p> {
         let volatile = filter.iter().find(|expr| expr.has(Traits::VOLATILE));
         let is_simple =
             matches!(&select.sources[..], [source] if source.input.as_query().is_none());
-        conditions.extend(filter.iter().map(|expr| {
-            let mut condition = Condition::new(expr, Clause::Where);
-            if let Some(volatile) = volatile.filter(|_| !is_simple) {
-                condition.pass(
-                    planner.pushes_beside_volatile_filters,
-                    Barrier::VolatileFilter,
-                    volatile.span,
-                );
-            }
-            condition
-        }));
+        conditions.extend(
+            implied::conditions(&select.filter, Clause::Where, planner).into_iter().map(
+                |mut condition| {
+                    if let Some(volatile) = volatile.filter(|_| !is_simple) {
+                        condition.pass(
+                            planner.pushes_beside_volatile_filters,
+                            Barrier::VolatileFilter,
+                            volatile.span,
+                        );
+                    }
+                    condition
+                },
+            ),
+        );
         conditions.extend(correlations(select));
         let mut placed = distribute(select, conditions, planner);
         for (source, arrivals) in select.sources.iter().zip(&mut placed) {
@@ -85,8 +89,9 @@ impl<'p> Analysis<'p> {
                 );
             }
         }
-        self.carry(select, &mut placed);
-        self.substitute_constants(select, &mut placed);
+        let mut links = links(select, &placed);
+        self.carry(select, &mut placed, &mut links);
+        self.substitute(select, &mut placed, &links);
         self.feed(select, &mut placed);
         placed.into()
     }
@@ -97,18 +102,23 @@ impl<'p> Analysis<'p> {
             return placed.clone();
         }
         let enclosing = std::mem::take(&mut self.enclosing);
-        let placed = self.place(select, Vec::new());
+        let mut having =
+            implied::conditions(&select.having, Clause::Other, &self.setup.engine.planner);
+        having.retain(|condition| {
+            !condition.expr.has(Traits::AGGREGATE)
+                && select.grouping.as_ref().is_none_or(|own| !own.has_sets)
+        });
+        let placed = self.place(select, having);
         self.enclosing = enclosing;
         self.placed.insert(select, placed.clone());
         placed
     }
 
-    fn carry(&mut self, select: &'p Select, placed: &mut [Arrivals]) {
-        let mut links = links(select, placed);
+    fn carry(&mut self, select: &'p Select, placed: &mut [Arrivals], links: &mut [Link]) {
         let mut pools: FxHashMap<u64, Vec<Condition>> = FxHashMap::default();
         let mut has_news = !links.is_empty();
         while std::mem::take(&mut has_news) {
-            for link in &mut links {
+            for link in &mut *links {
                 let pool = pools
                     .entry(link.from.fingerprint)
                     .or_insert_with(|| self.filters_on(select, placed, &link.from));
@@ -217,10 +227,10 @@ impl<'p> Analysis<'p> {
 
     fn carry_inwards(&self, role: Role) -> Carry {
         let planner = &self.setup.engine.planner;
-        if role == Role::Value {
-            planner.carries_into_scalar_subqueries
-        } else {
-            planner.carries_into_semi_joins
+        match role {
+            Role::Value => planner.carries_into_scalar_subqueries,
+            Role::Semi => planner.carries_into_semi_joins,
+            Role::Anti => planner.carries_into_semi_joins.min(planner.carries_across_outer_joins),
         }
     }
 
@@ -235,7 +245,7 @@ impl<'p> Analysis<'p> {
         let mut seeds = self.filters_on(select, placed, &test.args[0]);
         seeds.retain(|seed| !seed.is_surely_blocked());
         for seed in &mut seeds {
-            let passes = allows(self.carry_inwards(Role::Semi), seed);
+            let passes = allows(self.setup.engine.planner.carries_into_in_lists, seed);
             seed.expr = seed.expr.replace(Traits::COLUMN, &mut |node| {
                 node.as_column().map(|_| output.at(node.span))
             });
@@ -377,8 +387,9 @@ impl<'p> Analysis<'p> {
         filters
     }
 
-    /// Where `b.day` is one constant, `a.day <= b.day` is a filter on `a.day`.
-    fn substitute_constants(&mut self, select: &'p Select, placed: &mut [Arrivals]) {
+    /// Where `b.day` is one constant, `a.day <= b.day` is a filter on `a.day`. So is an OR
+    /// over `a.day` and `b.day`, where the two are equal.
+    fn substitute(&mut self, select: &'p Select, placed: &mut [Arrivals], links: &[Link]) {
         let planner = &self.setup.engine.planner;
         for (index, source) in select.sources.iter().enumerate() {
             let own = source.id..source.id + 1;
@@ -386,7 +397,9 @@ impl<'p> Analysis<'p> {
                 condition.crossing.is_some()
                     && !condition.is_surely_blocked()
                     && !condition.expr.is_within(&own)
-                    && equality(&condition.expr).is_none()
+                    && equality(&condition.expr).is_none_or(|sides| {
+                        sides.iter().any(|side| !side.args.is_empty() && !side.is_within(&own))
+                    })
             };
             for mut condition in
                 placed[index].conditions.iter().filter(is_candidate).cloned().collect::<Vec<_>>()
@@ -394,6 +407,27 @@ impl<'p> Analysis<'p> {
                 let mut passes = Support::Yes;
                 let expr = condition.expr.replace(Traits::COLUMN, &mut |node| {
                     node.as_column().filter(|column| column.source != source.id)?;
+                    let is_inner = |link: &Link| {
+                        link.equality.is_live()
+                            && link
+                                .equality
+                                .crossing
+                                .as_ref()
+                                .is_some_and(|own| own.kind == JoinKind::Inner)
+                    };
+                    let twin = links.iter().find(|link| {
+                        link.to == index
+                            && link.from.fingerprint == node.fingerprint
+                            && is_inner(link)
+                    });
+                    if let Some(twin) = twin.filter(|_| {
+                        matches!(
+                            planner.carries_across_inner_joins,
+                            Carry::Comparisons | Carry::Anything
+                        ) && matches!(condition.expr.kind, Kind::Or)
+                    }) {
+                        return Some(twin.column.at(node.span));
+                    }
                     let filters = self.filters_on(select, placed, node);
                     let usable = filters.iter().filter(|seed| {
                         seed.is_live()
@@ -407,7 +441,7 @@ impl<'p> Analysis<'p> {
                     Some(value.at(node.span))
                 });
                 if expr.is_within(&own) {
-                    (condition.expr, condition.crossing) = (expr, None);
+                    (condition.expr, condition.crossing, condition.is_implied) = (expr, None, true);
                     condition.pass(passes, Barrier::NotCarried, condition.span);
                     placed[index].conditions.push(condition);
                 }
@@ -506,10 +540,15 @@ impl<'p> Analysis<'p> {
     }
 }
 
-/// The operands of `column = column` or `column IN (subquery)`.
+/// The operands of `column = column`, `column = f(column)` or `column IN (subquery)`.
 fn equality(expr: &Expr) -> Option<[&Node; 2]> {
     match (expr.op()?, &expr.args[..]) {
-        (Op::Eq, [a, b]) if a.as_column().is_some() && b.as_column().is_some() => Some([a, b]),
+        (Op::Eq, [a, b])
+            if [a, b].iter().all(|side| side.sources.len() == 1)
+                && [a, b].iter().any(|side| side.as_column().is_some()) =>
+        {
+            Some([a, b])
+        }
         (Op::In, [a, b]) if a.as_column().is_some() && b.as_subquery().is_some() => Some([a, b]),
         _ => None,
     }
@@ -524,7 +563,10 @@ fn links(select: &Select, placed: &[Arrivals]) -> Vec<Link> {
             for (column, from) in
                 equality(&condition.expr).into_iter().flat_map(|[a, b]| [(a, b), (b, a)])
             {
-                if column.as_column().is_some_and(|column| column.source == source.id) {
+                if column.sources == (source.id..source.id + 1)
+                    && from.args.is_empty()
+                    && !column.has(Traits::VOLATILE | Traits::FOREIGN | Traits::SUBQUERY)
+                {
                     links.push(Link {
                         to,
                         column: column.clone(),
@@ -560,7 +602,9 @@ pub(super) fn is_mergeable(query: &Query) -> bool {
     let is_plain = |select: &Select| {
         select.grouping.is_none() && select.windows.is_empty() && !select.is_distinct
     };
-    query.limit.is_none() && query.as_select().is_some_and(is_plain)
+    let is_volatile =
+        || query.outputs.iter().filter_map(Output::expr).any(|expr| expr.has(Traits::VOLATILE));
+    query.limit.is_none() && query.as_select().is_some_and(is_plain) && !is_volatile()
 }
 
 /// What holds for a union: the filters of one branch or of another, if each has some.

@@ -28,6 +28,8 @@ pub(crate) struct Condition {
     pub is_branched: bool,
     /// Freed by a narrowing that comes after the planner has carried its filters.
     pub is_late: bool,
+    /// Follows from the OR at `span`, and is not written by itself.
+    pub is_implied: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +60,8 @@ pub(crate) enum Barrier {
     /// It is on the other side of an equality, and the planner does not repeat it.
     NotCarried,
     Window,
+    /// A window that is partitioned by the key, under another name than the filter uses.
+    RenamedKey,
     Limit,
     Aggregate,
     GroupingSets,
@@ -116,6 +120,7 @@ impl Condition {
             is_inherited: false,
             is_branched: false,
             is_late: false,
+            is_implied: false,
         }
     }
 

@@ -1,8 +1,9 @@
 //! Walks a plan from the top, taking conditions through everything that is not a join.
 
 use super::Setup;
-use super::carry::Placed;
+use super::carry::{Placed, is_mergeable};
 use super::condition::{Barrier, Clause, Condition};
+use super::implied;
 use super::scan::{Purpose, Scan};
 use crate::engine::Support;
 use crate::plan::{
@@ -207,8 +208,24 @@ impl<'p> Analysis<'p> {
             .filter(|_| !planner.pushes_past_volatile_columns)
             .find(|expr| expr.has(Traits::VOLATILE));
 
-        let mut conditions: Vec<_> =
-            inherited.into_iter().map(|condition| inherit(condition, query, source)).collect();
+        let renaming = windows.first().filter(|_| !planner.pushes_renamed_keys_past_windows);
+        let inherited = inherited.into_iter().map(|condition| {
+            let is_renamed = renaming.is_some()
+                && condition.expr.any_column(|column| {
+                    column.source == source
+                        && query.output(&column.name, condition.span).is_some_and(|output| {
+                            output.as_column().is_some_and(|own| own.name != column.name)
+                        })
+                });
+            let mut condition = inherit(condition, query, source);
+            if let Some(window) = renaming
+                .filter(|window| is_renamed && is_made_of(&condition.expr, &window.partition_by))
+            {
+                condition.block(Barrier::RenamedKey, window.span);
+            }
+            condition
+        });
+        let mut conditions: Vec<_> = inherited.collect();
         if let Some(volatile) = volatile {
             conditions
                 .iter_mut()
@@ -226,15 +243,15 @@ impl<'p> Analysis<'p> {
                 condition.block(Barrier::Window, window.span);
             }
         }
-        conditions.extend(Filter::conjuncts(&select.having).iter().map(|expr| {
-            let mut condition = Condition::new(expr, Clause::Other);
-            condition.pass(
-                (planner.pushes_having || expr.has(Traits::AGGREGATE)).into(),
-                Barrier::Having,
-                expr.span,
-            );
-            condition
-        }));
+        conditions.extend(
+            implied::conditions(&select.having, Clause::Other, planner).into_iter().map(
+                |mut condition| {
+                    let passes = planner.pushes_having || condition.expr.has(Traits::AGGREGATE);
+                    condition.pass(passes.into(), Barrier::Having, condition.span);
+                    condition
+                },
+            ),
+        );
         conditions.iter_mut().for_each(|condition| self.pass_grouping(condition, select));
         conditions
             .retain(|condition| condition.expr.has(Traits::COLUMN) || condition.expr.is_constant());
@@ -327,15 +344,7 @@ impl<'p> Analysis<'p> {
             Origin::Materialized(span) => Some(*span),
             Origin::Cte(cte) if self.setup.engine.planner.materializes_shared_ctes => {
                 let is_shared = cte.uses.load(Ordering::Relaxed) > 1 && !cte.is_never_materialized;
-                let filters =
-                    query.as_select().map_or(&[][..], |select| Filter::conjuncts(&select.filter));
-                let is_volatile = query
-                    .outputs
-                    .iter()
-                    .filter_map(Output::expr)
-                    .chain(filters)
-                    .any(|expr| expr.has(Traits::VOLATILE));
-                (is_shared || is_volatile).then_some(cte.name)
+                (is_shared || query.is_volatile).then_some(cte.name)
             }
             _ => None,
         }
@@ -359,6 +368,15 @@ impl<'p> Analysis<'p> {
             conditions
                 .iter_mut()
                 .for_each(|condition| condition.block(Barrier::Materialized, span));
+        }
+        if !self.setup.engine.planner.carries_into_unmerged_subqueries && !is_mergeable(query) {
+            for condition in &mut conditions {
+                condition.pass(
+                    condition.carried.is_none().into(),
+                    Barrier::NotCarried,
+                    source.span,
+                );
+            }
         }
         if matches!(origin, Origin::Derived) {
             return self.visit(query, source.id, conditions, needed, false);
@@ -443,15 +461,7 @@ fn columns_read<'e>(
     read: impl Iterator<Item = &'e Node>,
     select: &'e Select,
 ) -> Vec<Name> {
-    let mut joins = Vec::from_iter(&select.from);
-    let mut exprs: Vec<_> =
-        read.chain(Filter::conjuncts(&select.filter)).chain(&select.other_uses).collect();
-    while let Some(from) = joins.pop() {
-        if let crate::plan::From::Join(join) = from {
-            joins.extend([&join.left, &join.right]);
-            exprs.extend(Filter::conjuncts(&join.on));
-        }
-    }
+    let mut exprs: Vec<_> = read.chain(select.conditions()).chain(&select.other_uses).collect();
     let correlated = select.subqueries.iter().filter_map(|subquery| subquery.query.as_select());
     exprs.extend(correlated.flat_map(|inner| Filter::conjuncts(&inner.filter)));
     let mut names = Vec::new();

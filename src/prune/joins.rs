@@ -2,8 +2,9 @@
 
 use super::condition::{Barrier, Clause, Condition, Crossing, JoinSite};
 use super::evaluate::rejects_nulls;
+use super::implied;
 use crate::engine::{Narrowing, Planner, Support};
-use crate::plan::{Filter, From, Join, JoinKind, Select, SourceId};
+use crate::plan::{From, Join, JoinKind, Kind, Select, SourceId};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -62,10 +63,7 @@ impl Joins<'_> {
             self.side(&join.left, &join.left_sources, pads(JoinKind::Right), &above.conditions);
         let right =
             self.side(&join.right, &join.right_sources, pads(JoinKind::Left), &above.conditions);
-        let on: Vec<_> = Filter::conjuncts(&join.on)
-            .iter()
-            .map(|expr| Condition::new(expr, Clause::On))
-            .collect();
+        let on = implied::conditions(&join.on, Clause::On, self.planner);
         for (side, other) in [(&left, &right), (&right, &left)] {
             let concerns = |condition: &&Condition| {
                 condition.expr.mentions(side.sources) || condition.expr.is_constant()
@@ -75,7 +73,14 @@ impl Joins<'_> {
             if side.is_padded {
                 self.enter_padded_side(join, side, &mut conditions, is_padded_above);
             }
+            let stays_outer = [side, other].iter().any(|side| side.is_reachable() == Support::No);
             for condition in &mut conditions {
+                if stays_outer
+                    && !self.looks_into(condition, side.sources)
+                    && condition.expr.mentions(other.sources)
+                {
+                    condition.block(Barrier::PaddedSide, join.span);
+                }
                 cross(condition, JoinKind::Inner, side, other);
             }
             // An anti join keeps exactly the rows of its left side that match nothing.
@@ -115,6 +120,7 @@ impl Joins<'_> {
         let rejecting = above.iter().filter(|condition| {
             is_padded
                 && !condition.is_surely_blocked()
+                && self.looks_into(condition, sources)
                 && rejects_nulls(&condition.expr, sources, narrowing)
         });
         let is_first_hand = |condition: &Condition| {
@@ -140,6 +146,13 @@ impl Joins<'_> {
                         || condition.is_late)
             });
         Side { from, sources, is_padded, is_narrowed, is_narrowed_late }
+    }
+
+    /// Whether the planner takes an OR apart at an outer join, where it names other tables too.
+    fn looks_into(&self, condition: &Condition, sources: &Range<SourceId>) -> bool {
+        self.planner.splits_or_above_outer_joins
+            || !matches!(condition.expr.kind, Kind::Or)
+            || condition.expr.is_within(sources)
     }
 
     fn site(
@@ -180,7 +193,7 @@ impl Joins<'_> {
             if condition.clause == Clause::Where && condition.carried.is_none() {
                 condition.padding = Some(site.clone());
             }
-            condition.is_late |= side.is_narrowed_late;
+            condition.is_late |= side.is_narrowed_late && condition.crossing.is_none();
             condition.pass(side.is_narrowed, Barrier::PaddedSide, join.span);
         }
     }
@@ -195,10 +208,10 @@ impl Joins<'_> {
     ) -> Option<Condition> {
         let filters_first =
             self.planner.on_prunes_preserved_side && condition.expr.is_within(side.sources);
+        if applies != Support::Yes && condition.expr.is_constant() {
+            return None;
+        }
         if applies != Support::Yes && !filters_first {
-            if condition.expr.is_constant() {
-                return None;
-            }
             condition.pass(
                 applies,
                 Barrier::PreservedSide(self.site(join, Vec::new(), is_padded_above)),

@@ -186,7 +186,8 @@ impl Judge<'_> {
             Kind::Column(_) => {
                 !self.is_key_column(node)
                     && !comparison.as_ref().is_some_and(|own| {
-                        self.is_key(own.subject) && own.subject.span.contains(node.span)
+                        self.is_key(own.subject)
+                            && own.subject.any_column(|column| Some(column) == node.as_column())
                     })
             }
             Kind::Subquery(subquery) => {
@@ -312,7 +313,10 @@ impl Judge<'_> {
     /// What a comparison would do if its values were constants.
     fn shape<'e>(&self, comparison: &Comparison<'e>) -> (Verdict, Option<Cause>, Option<&'e Expr>) {
         let Comparison { subject, op, values } = *comparison;
-        if self.keeps_everything(comparison) {
+        if self.keeps_everything(comparison)
+            || matches!(op, Op::Eq | Op::Same | Op::Le | Op::Ge)
+                && values[0].fingerprint == subject.fingerprint
+        {
             return (Verdict::Full, Some(Cause::Ineffective), None);
         }
         let mut doubts = vec![self.conversion(comparison)];

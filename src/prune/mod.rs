@@ -6,6 +6,7 @@ mod count;
 mod cover;
 mod descend;
 mod evaluate;
+mod implied;
 mod inverse;
 mod joins;
 mod judge;

@@ -8,6 +8,7 @@ use crate::engine::{Engine, Layout, Matching, Switch};
 use crate::plan::{Expr, Input, Kind, Node, Source, SourceId, Traits};
 use crate::source::Span;
 use crate::value::Name;
+use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
@@ -113,6 +114,7 @@ impl Scan {
             ideal: None,
         };
         scan.judge();
+        scan.drop_idle_implications();
         Some(scan)
     }
 
@@ -224,6 +226,21 @@ impl Scan {
         }
         self.verdict = verdict;
         self.filters.iter_mut().zip(best).for_each(|(filter, effect)| filter.effect = effect);
+    }
+
+    /// What an OR implies is worth showing only where it did more than the OR itself.
+    fn drop_idle_implications(&mut self) {
+        if self.filters.iter().any(|filter| filter.condition.is_implied) {
+            let written = self.filters.iter().filter(|filter| !filter.condition.is_implied);
+            let verdicts: FxHashMap<_, _> =
+                written.map(|filter| (filter.condition.span, filter.verdict())).collect();
+            self.filters.retain(|filter| {
+                !filter.condition.is_implied
+                    || verdicts
+                        .get(&filter.condition.span)
+                        .is_none_or(|own| filter.verdict() < *own)
+            });
+        }
     }
 
     pub(crate) fn key_filters(&self) -> impl Iterator<Item = &Filter> + Clone {

@@ -35,6 +35,7 @@ pub(super) fn barrier_name(barrier: &Barrier) -> &'static str {
         Barrier::PaddedSide => "an outer join",
         Barrier::NotCarried => "a join's equality",
         Barrier::Window => "a window that is not partitioned by the key",
+        Barrier::RenamedKey => "a window whose select list renames the key",
         Barrier::Limit => "a LIMIT",
         Barrier::Aggregate => "an aggregate",
         Barrier::GroupingSets => "grouping sets",

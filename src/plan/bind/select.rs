@@ -2,8 +2,10 @@
 
 use super::Binder;
 use super::scope::Frame;
+use crate::catalog::Udf;
 use crate::plan::{
-    Body, Cte, Expr, Filter, Grouping, Input, Kind, Node, Origin, Output, Query, SetKind, Traits,
+    Body, Cte, Expr, Filter, Function, Grouping, Input, Kind, Node, Origin, Output, Query, SetKind,
+    Traits,
 };
 use crate::syntax::{Keyword, Parsed};
 use crate::value::{Name, Value};
@@ -24,16 +26,22 @@ impl Query {
             is_ordered: false,
             may_prune: false,
             has_barrier: false,
+            is_volatile: false,
         };
-        let below: Vec<_> =
-            query.inputs().map(|input| (input.may_prune, input.has_barrier)).collect();
-        query.may_prune = below.iter().any(|(may_prune, _)| *may_prune);
-        query.has_barrier = below.iter().any(|(_, has_barrier)| *has_barrier)
-            || query
-                .outputs
-                .iter()
-                .filter_map(Output::expr)
-                .any(|expr| expr.has(Traits::WINDOW | Traits::VOLATILE));
+        let outputs = || query.outputs.iter().filter_map(Output::expr);
+        let clauses = query.as_select().into_iter().flat_map(|select| {
+            select.conditions().into_iter().chain(Filter::conjuncts(&select.having))
+        });
+        let may_vary = &mut |node: &Expr| matches!(&node.kind, Kind::Call(call) if matches!(call.function, Function::Volatile | Function::User(Udf::Volatile | Udf::Plain)));
+        let is_volatile = outputs()
+            .chain(clauses)
+            .any(|expr| expr.find(Traits::VOLATILE | Traits::UDF, may_vary).is_some());
+        let own =
+            (false, outputs().any(|expr| expr.has(Traits::WINDOW | Traits::VOLATILE)), is_volatile);
+        (query.may_prune, query.has_barrier, query.is_volatile) =
+            query.inputs().fold(own, |own, input| {
+                (own.0 || input.may_prune, own.1 || input.has_barrier, own.2 || input.is_volatile)
+            });
         query
     }
 
