@@ -169,7 +169,7 @@ pub(crate) struct Planner {
     pub pushes_renamed_keys_past_windows: bool,
     pub pushes_having: bool,
     pub pushes_into_except: bool,
-    pub pushes_past_volatile_columns: bool,
+    pub pushes_past_volatile_expressions: bool,
     pub pushes_beside_volatile_filters: Support,
     pub pushes_past_common_grouping_keys: bool,
     pub drops_unused_columns_first: bool,

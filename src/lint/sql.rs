@@ -129,7 +129,8 @@ impl Pass<'_, '_, '_> {
         let plans = branches.iter().map(|branch| {
             plan::plan(Cursor::new(statement.sql, branch.as_ref()), self.script, self.environment)
         });
-        match syntax::check_limits(statement).and_then(|()| plans.collect()) {
+        // A quote may be left open in an INSERT's header, which no branch holds.
+ match syntax::check_limits(statement).and_then(|()| plans.collect()) {
             Ok(plans) => {
                 self.outcome.counts.queries += 1;
                 Some(plans)

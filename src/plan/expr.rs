@@ -191,7 +191,8 @@ impl Expr {
             Kind::Parameter(_) => Traits::PARAMETER,
             Kind::Call(call) => match call.function {
                 Function::Volatile => Traits::VOLATILE,
-                Function::User(_) => Traits::UDF,
+                Function::User(Udf::Volatile) => Traits::UDF | Traits::VOLATILE,
+ Function::User(_) => Traits::UDF,
                 Function::Builtin(Builtin::Today | Builtin::Now) => Traits::CLOCK,
                 Function::Builtin(Builtin::ToEpoch) if args.is_empty() => Traits::CLOCK,
                 Function::Builtin(Builtin::Latest) => Traits::PARAMETER,

@@ -196,7 +196,8 @@ impl<'p> Analysis<'p> {
             let is_below = earlier.within != within
                 && within.start <= earlier.within.start
                 && earlier.within.end <= within.end;
-            is_drawn &= !(planner.carries_in_one_pass && is_outer && !is_below);
+            let needs_second_pass = is_outer && !is_below || link.column.as_column().is_none();
+ is_drawn &= !(planner.carries_in_one_pass && needs_second_pass);
             within = within.start.min(earlier.within.start)..within.end.max(earlier.within.end);
         }
         let passes = match seed.clause {
@@ -391,11 +392,11 @@ impl<'p> Analysis<'p> {
     /// over `a.day` and `b.day`, where the two are equal.
     fn substitute(&mut self, select: &'p Select, placed: &mut [Arrivals], links: &[Link]) {
         let planner = &self.setup.engine.planner;
+        let carries_inwards = self.enclosing.last().is_some_and(|outer| self.carry_inwards(outer.role) != Carry::Nothing);
         for (index, source) in select.sources.iter().enumerate() {
             let own = source.id..source.id + 1;
             let is_candidate = |condition: &&Condition| {
-                condition.crossing.is_some()
-                    && !condition.is_surely_blocked()
+                (condition.crossing.is_some() || carries_inwards) && !condition.is_surely_blocked()
                     && !condition.expr.is_within(&own)
                     && equality(&condition.expr).is_none_or(|sides| {
                         sides.iter().any(|side| !side.args.is_empty() && !side.is_within(&own))
@@ -431,7 +432,7 @@ impl<'p> Analysis<'p> {
                     let filters = self.filters_on(select, placed, node);
                     let usable = filters.iter().filter(|seed| {
                         seed.is_live()
-                            && (seed.clause == Clause::Constant || planner.substitutes_constants)
+                            && (seed.clause == Clause::Constant || planner.substitutes_constants || planner.carries_across_inner_joins == Carry::Anything && condition.expr.op() == Some(Op::Eq))
                     });
                     let (seed, value) =
                         usable.filter_map(|seed| Some((seed, seed.pinned_value()?))).next()?;

@@ -205,12 +205,12 @@ impl<'p> Analysis<'p> {
             select.windows.iter().filter(|window| !is_unread(window.span)).collect();
         let volatile = outputs
             .clone()
-            .filter(|_| !planner.pushes_past_volatile_columns)
+            .filter(|_| !planner.pushes_past_volatile_expressions)
             .find(|expr| expr.has(Traits::VOLATILE));
 
         let renaming = windows.first().filter(|_| !planner.pushes_renamed_keys_past_windows);
         let inherited = inherited.into_iter().map(|condition| {
-            let is_renamed = renaming.is_some()
+            let is_renamed = renaming.is_some() && condition.pinned_value().is_none()
                 && condition.expr.any_column(|column| {
                     column.source == source
                         && query.output(&column.name, condition.span).is_some_and(|output| {
@@ -253,6 +253,11 @@ impl<'p> Analysis<'p> {
             ),
         );
         conditions.iter_mut().for_each(|condition| self.pass_grouping(condition, select));
+        let filter = Filter::conjuncts(&select.filter).iter().chain(Filter::conjuncts(&select.having));
+        if let Some(volatile) = filter.filter(|_| !planner.pushes_past_volatile_expressions).find(|expr| expr.has(Traits::VOLATILE)) {
+            let is_above = |condition: &&mut Condition| condition.is_inherited || Filter::conjuncts(&select.filter).iter().any(|own| own.has(Traits::VOLATILE));
+            conditions.iter_mut().filter(is_above).for_each(|condition| condition.block(Barrier::VolatileFilter, volatile.span));
+        }
         conditions
             .retain(|condition| condition.expr.has(Traits::COLUMN) || condition.expr.is_constant());
 

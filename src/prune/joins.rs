@@ -4,7 +4,7 @@ use super::condition::{Barrier, Clause, Condition, Crossing, JoinSite};
 use super::evaluate::rejects_nulls;
 use super::implied;
 use crate::engine::{Narrowing, Planner, Support};
-use crate::plan::{From, Join, JoinKind, Kind, Select, SourceId};
+use crate::plan::{From, Join, JoinKind, Kind, Select, SourceId, Traits};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -120,7 +120,7 @@ impl Joins<'_> {
         let rejecting = above.iter().filter(|condition| {
             is_padded
                 && !condition.is_surely_blocked()
-                && self.looks_into(condition, sources)
+                && self.looks_into(condition, sources) && self.is_in_time(condition)
                 && rejects_nulls(&condition.expr, sources, narrowing)
         });
         let is_first_hand = |condition: &Condition| {
@@ -153,6 +153,11 @@ impl Joins<'_> {
         self.planner.splits_or_above_outer_joins
             || !matches!(condition.expr.kind, Kind::Or)
             || condition.expr.is_within(sources)
+    }
+
+    /// A planner that works in one pass makes joins of subqueries only after narrowing.
+    fn is_in_time(&self, condition: &Condition) -> bool {
+        !self.planner.carries_in_one_pass || !condition.expr.has(Traits::SUBQUERY) && !condition.expr.any_column(|column| self.select.source(column.source).is_none())
     }
 
     fn site(

@@ -43,7 +43,7 @@ pub(super) fn barrier_name(barrier: &Barrier) -> &'static str {
         Barrier::Materialized => "the edge of a materialised CTE",
         Barrier::Except => "an EXCEPT",
         Barrier::VolatileColumn => "a select list with a non-deterministic column",
-        Barrier::VolatileFilter => "a filter that also has a non-deterministic call",
+        Barrier::VolatileFilter => "a filter with a non-deterministic call",
         Barrier::MergeClause => "the clauses of a MERGE",
     }
 }

@@ -49,6 +49,7 @@ impl dialect::Dialect for Grammar {
         supports_comma_separated_trim supports_cte_without_as supports_select_item_multi_column_alias
         supports_data_type_signed_suffix supports_named_fn_args_with_assignment_operator
         supports_comparison_in_between_low_bound supports_subquery_as_function_arg
+        supports_pipe_operator
     }
 
     fn supports_lambda_functions(&self) -> bool {

@@ -50,7 +50,6 @@ pub(crate) fn parse_expression(text: Cursor, dialect: Dialect) -> Result<Parsed,
 type Production = fn(&mut Parser) -> Result<Tree, ParserError>;
 
 fn parse_as(text: Cursor, dialect: Dialect, production: Production) -> Result<Parsed, SyntaxError> {
-    check_limits(text)?;
     let attempt = |tokens: &[Token]| attempt(Cursor::new(text.sql, tokens), dialect, production);
     let mut tokens = rewrite(text);
     let mut outcome = attempt(&tokens);
@@ -159,7 +158,16 @@ fn attempt(text: Cursor, dialect: Dialect, production: Production) -> Result<Tre
 /// Parsing that part alone finds the real place.
 fn innermost(text: Cursor, dialect: Dialect, mut failure: Failure) -> Failure {
     for _ in 0..MAX_REPAIRS {
-        let starts = failure.at.saturating_sub(2)..=failure.at + 1;
+        let mut open = Vec::new();
+        for (at, token) in text.tokens.iter().enumerate().take(failure.at) {
+            match token.nesting() {
+                1 => open.push(at),
+                -1 => drop(open.pop()),
+                _ => {}
+            }
+        }
+        let enclosing = open.into_iter().rfind(|at| text.skip(*at).at_query());
+        let starts = (failure.at.saturating_sub(2)..=failure.at + 1).chain(enclosing);
         let deeper = starts.filter_map(|start| {
             let mut part = text.skip(start);
             let inner = match part.keyword() {
@@ -204,6 +212,7 @@ fn repairs(sql: &str, tokens: &[Token], at: usize) -> impl Iterator<Item = Vec<T
                 ],
                 vec![Token { kind: Kind::String, ..token }],
                 vec![Token { kind: Kind::Number, ..token }],
+ 
                 vec![token, token.synthetic(Kind::Comma, NoKeyword)],
                 vec![],
             ],
@@ -304,7 +313,8 @@ fn operator(text: &str, dialect: Dialect) -> Foreign {
         ":=" => Foreign::Assignment,
         "=>" => Foreign::RArrow,
         "->" if matches!(dialect, Dialect::Hive | Dialect::Trino) => Foreign::Arrow,
-        "{" | "}" | "\\" | "$" | "|>" => Foreign::Backslash,
+        "|>" => Foreign::VerticalBarRightAngleBracket,
+"{" | "}" | "\\" | "$" => Foreign::Backslash,
         // Any other operator computes a value that no planner sees through.
         _ => Foreign::Div,
     }

@@ -77,6 +77,7 @@ impl Rewriter<'_> {
             (Kind::Word, NoKeyword) if previous.keyword == SELECT && here.at("transform") => {
                 return self.transform(token, previous);
             }
+            (Kind::Word, NoKeyword) if next.kind() == Some(Kind::Open) && ["json_query", "json_value", "json_exists"].iter().any(|name| here.at(name)) => self.first_argument(),
             (Kind::Word, NoKeyword) if next.kind() != Some(Kind::Word) => return false,
             (Kind::Word, NoKeyword) if here.at("allow filtering") => self.drop(2),
             (Kind::Word, NoKeyword) if !here.at("reduce") => return false,
@@ -119,10 +120,7 @@ impl Rewriter<'_> {
                 self.keep(1);
                 self.drop(1);
             }
-            (Kind::Word, DIV)
-                if previous.kind != Kind::Comma
-                    && previous.keyword != SELECT
-                    && next.kind() != Some(Kind::Comma) =>
+            (Kind::Word, DIV) if previous.keyword == NoKeyword && !matches!(previous.kind, Kind::Comma | Kind::Open | Kind::Operator) =>
             {
                 self.done.push(Token { kind: Kind::Operator, ..token });
                 self.drop(1);
@@ -131,6 +129,14 @@ impl Rewriter<'_> {
             (Kind::Word, UPDATE) if previous.keyword == THEN && here.at("update set *") => {
                 self.emit(token, &[DELETE]);
                 self.drop(3);
+            }
+            // A table as the argument of a function.
+            (Kind::Word, TABLE) if previous.kind == Kind::Operator && next.kind() == Some(Kind::Open) => {
+                self.drop(1);
+                if !self.rest.at_query() {
+                    self.emit(token, &[NULL]);
+                    self.rest.step();
+                }
             }
             (Kind::Word, OPTION) if next.kind() == Some(Kind::Open) => self.drop_clause(),
             (Kind::Word, STRAIGHT_JOIN) if matches!(previous.keyword, SELECT | DISTINCT) => {
@@ -147,6 +153,16 @@ impl Rewriter<'_> {
             _ => return false,
         }
         true
+    }
+
+    /// The JSON functions take clauses of their own after the path.
+    fn first_argument(&mut self) {
+        self.keep(1);
+        let call = self.rest;
+        let first = self.rest.group().and_then(|arguments| arguments.items().into_iter().next());
+        self.done.extend(call.tokens.first());
+        self.done.extend(first.map(rewrite).unwrap_or_default());
+        self.done.extend(call.until(self.rest).tokens.last());
     }
 
     fn is_in_window(&self) -> bool {

@@ -75,8 +75,12 @@ impl Binder<'_> {
     }
 
     fn joins(&mut self, item: &ast::TableWithJoins) -> Side {
-        let mut left = self.factor(&item.relation, false);
-        for next in &item.joins {
+        let first = self.factor(&item.relation, false);
+        self.join_onto(first, &item.joins)
+    }
+
+    pub(super) fn join_onto(&mut self, mut left: Side, joins: &[ast::Join]) -> Side {
+        for next in joins {
             let is_applied =
                 matches!(next.join_operator, JoinOperator::CrossApply | JoinOperator::OuterApply);
             let (right, start) =

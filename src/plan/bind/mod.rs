@@ -5,6 +5,7 @@ mod expression;
 mod extent;
 mod from;
 mod function;
+mod pipe;
 mod scope;
 mod select;
 
@@ -108,6 +109,7 @@ pub(crate) fn plan(
     script: &Script,
     environment: &Environment,
 ) -> Result<Query, SyntaxError> {
+    syntax::check_limits(query)?;
     let parsed = syntax::parse(query, script.engine.dialect)?;
     let Tree::Query(tree) = &parsed.tree else { unreachable!("a query was asked for") };
     let mut binder = Binder::new(script, environment, Cursor::new(query.sql, &parsed.tokens));

@@ -90,7 +90,11 @@ impl Binder<'_> {
             self.touch(with.with_token.0.span);
             with.cte_tables.iter().for_each(|cte| self.cte(cte, with.recursive));
         }
-        let mut bound = self.set_expr(&query.body);
+        let mut bound = match &*query.body {
+            _ if query.pipe_operators.is_empty() => self.set_expr(&query.body),
+            SetExpr::Select(select) => self.block(|this| this.pipe(select, &query.pipe_operators)),
+            other => self.set_expr(other),
+        };
         self.ctes.truncate(known);
         bound.is_ordered |= query.order_by.is_some();
         let count = match &query.limit_clause {
@@ -247,7 +251,7 @@ impl Binder<'_> {
         self.frame().select.filter = Some(filter);
     }
 
-    fn select(&mut self, select: &ast::Select) {
+    pub(super) fn select(&mut self, select: &ast::Select) {
         self.touch(select.select_token.0.span);
         self.from_clause(&select.from);
         self.where_clause(select.selection.as_ref());

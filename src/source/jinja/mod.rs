@@ -28,7 +28,7 @@ pub(super) fn environment() -> Environment<'static> {
     environment
 }
 
-/// A name that the template does not define: a given variable, a built-in, or else unknown.
+/// A name that the template does not define: a given variable, or else unknown.
 pub(super) fn lookup(name: &str, variables: &Variables) -> Option<Value> {
     if let Some(value) = variables.get(name) {
         return Some(value.as_str().into());
@@ -37,8 +37,7 @@ pub(super) fn lookup(name: &str, variables: &Variables) -> Option<Value> {
     let fields =
         variables.iter().filter_map(|(key, value)| Some((key.strip_prefix(&prefix)?, value)));
     let fields = fields.map(|(key, value)| (key.to_owned(), value.clone())).collect();
-    let is_builtin = matches!(name, "range" | "dict" | "namespace" | "zip" | prepare::SPEND);
-    (!is_builtin).then(|| Opaque::with_fields(name, fields))
+    Some(Opaque::with_fields(name, fields))
 }
 
 #[derive(Debug)]
@@ -149,7 +148,11 @@ fn stand_in(tag: &str, serial: usize) -> Option<String> {
     let (word, rest) = body.split_once(|c: char| !c.is_alphanumeric())?;
     Some(match word {
         "if" | "elif" => format!("{{% {word} false %}}"),
-        "for" => format!("{{% for {} in [] %}}", rest.split_once(" in ")?.0),
+        "for" => {
+            let targets = rest.split_once(" in ")?.0;
+            let values = vec![unknown; targets.split(',').count()].join(", ");
+            format!("{{% for {targets} in [({values})] %}}")
+        }
         "set" => format!("{{% set {} = {unknown} %}}", rest.split_once('=')?.0),
         "do" | "import" | "from" => String::new(),
         "include" => format!("${{{unknown}}}"),

@@ -43,7 +43,8 @@ fn is_opaque(value: &Value) -> bool {
     value.downcast_object_ref::<Opaque>().is_some()
 }
 
-/// A value that is not known. It is false, empty, and prints as a placeholder.
+/// A value that is not known. It is false, and prints as a placeholder.
+/// A loop over it runs once, so that the SQL in the loop is checked.
 #[derive(Debug)]
 pub(in crate::source) struct Opaque {
     name: String,
@@ -79,8 +80,21 @@ impl Object for Opaque {
         given.or_else(|| Some(Self::named(&format!("{}_{key}", self.name))))
     }
 
-    fn call(self: &Arc<Self>, _: &mut State, arguments: &[Value]) -> Result<Value, Error> {
-        Ok(Self::result(&self.name, arguments))
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        // An element has no elements, so that a walk of the value ends.
+        Enumerator::Values(Vec::from_iter((!self.name.ends_with("_item")).then(|| Self::named(&format!("{}_item", self.name)))))
+    }
+
+    fn is_true(self: &Arc<Self>) -> bool {
+        false
+    }
+
+    /// A name such as `namespace` is a built-in when it is called, and else a variable.
+    fn call(self: &Arc<Self>, state: &mut State, arguments: &[Value]) -> Result<Value, Error> {
+        match state.env().globals().find(|(name, _)| *name == self.name) {
+            Some((_, builtin)) => builtin.call(state, arguments),
+            None => Ok(Self::result(&self.name, arguments)),
+        }
     }
 
     fn call_method(

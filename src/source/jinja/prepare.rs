@@ -12,7 +12,7 @@ static TAG: LazyLock<Regex> =
 
 pub(in crate::source) fn prepare(source: &Mapped) -> Mapped {
     let mut changes = Vec::new();
-    let mut open_blocks = Vec::new();
+    let (mut open_blocks, mut is_unwrapped) = (Vec::new(), false);
     for tag in TAG.captures_iter(&source.text) {
         let (whole, [left, word, rest, right]) = tag.extract();
         let range = tag.get_match().range();
@@ -37,6 +37,12 @@ pub(in crate::source) fn prepare(source: &Mapped) -> Mapped {
             }
             // Jinja takes any expression here, and minijinja only a call.
             "do" => format!("{{%{left} set _ = {rest} {right}%}}"),
+            // A template that writes a template is rendered in one go.
+            "raw" if source.text[range.end..].split("endraw").next().is_some_and(|inside| inside.matches("{%").count() > 1) => {
+                is_unwrapped = true;
+                String::new()
+            }
+            "endraw" if std::mem::take(&mut is_unwrapped) => String::new(),
             // dbt's own tags.
             "snapshot" | "endsnapshot" => String::new(),
             "test" | "materialization" | "docs" => "{% if false %}".to_owned(),
