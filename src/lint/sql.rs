@@ -130,7 +130,7 @@ impl Pass<'_, '_, '_> {
             plan::plan(Cursor::new(statement.sql, branch.as_ref()), self.script, self.environment)
         });
         // A quote may be left open in an INSERT's header, which no branch holds.
- match syntax::check_limits(statement).and_then(|()| plans.collect()) {
+        match syntax::check_limits(statement).and_then(|()| plans.collect()) {
             Ok(plans) => {
                 self.outcome.counts.queries += 1;
                 Some(plans)

@@ -192,7 +192,7 @@ impl Expr {
             Kind::Call(call) => match call.function {
                 Function::Volatile => Traits::VOLATILE,
                 Function::User(Udf::Volatile) => Traits::UDF | Traits::VOLATILE,
- Function::User(_) => Traits::UDF,
+                Function::User(_) => Traits::UDF,
                 Function::Builtin(Builtin::Today | Builtin::Now) => Traits::CLOCK,
                 Function::Builtin(Builtin::ToEpoch) if args.is_empty() => Traits::CLOCK,
                 Function::Builtin(Builtin::Latest) => Traits::PARAMETER,

@@ -4,12 +4,8 @@ use super::condition::{Barrier, Carried, Clause, Condition, Crossing};
 use super::descend::{Analysis, Role, role};
 use super::implied;
 use super::joins::{Arrivals, distribute};
-use crate::engine::{Carry, Runtime, Support, Switch};
-use crate::plan::{
-    Body, Column, Expr, Filter, Input, JoinKind, Kind, Node, Op, Origin, Output, Query, Select,
-    SetKind, SourceId, Traits,
-};
-use crate::value::Name;
+use crate::engine::{Carry, Support};
+use crate::plan::{Expr, Filter, JoinKind, Kind, Node, Op, Select, SourceId, Traits};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -96,24 +92,6 @@ impl<'p> Analysis<'p> {
         placed.into()
     }
 
-    /// A select's conditions with nothing from outside it.
-    fn placed_alone(&mut self, select: &'p Select) -> Placed {
-        if let Some(placed) = self.placed.get(&std::ptr::from_ref(select)) {
-            return placed.clone();
-        }
-        let enclosing = std::mem::take(&mut self.enclosing);
-        let mut having =
-            implied::conditions(&select.having, Clause::Other, &self.setup.engine.planner);
-        having.retain(|condition| {
-            !condition.expr.has(Traits::AGGREGATE)
-                && select.grouping.as_ref().is_none_or(|own| !own.has_sets)
-        });
-        let placed = self.place(select, having);
-        self.enclosing = enclosing;
-        self.placed.insert(select, placed.clone());
-        placed
-    }
-
     fn carry(&mut self, select: &'p Select, placed: &mut [Arrivals], links: &mut [Link]) {
         let mut pools: FxHashMap<u64, Vec<Condition>> = FxHashMap::default();
         let mut has_news = !links.is_empty();
@@ -197,7 +175,7 @@ impl<'p> Analysis<'p> {
                 && within.start <= earlier.within.start
                 && earlier.within.end <= within.end;
             let needs_second_pass = is_outer && !is_below || link.column.as_column().is_none();
- is_drawn &= !(planner.carries_in_one_pass && needs_second_pass);
+            is_drawn &= !(planner.carries_in_one_pass && needs_second_pass);
             within = within.start.min(earlier.within.start)..within.end.max(earlier.within.end);
         }
         let passes = match seed.clause {
@@ -262,141 +240,19 @@ impl<'p> Analysis<'p> {
         seeds
     }
 
-    /// The select that holds a column: this one, one of its subqueries, or one around it.
-    fn home(
-        &mut self,
-        select: &'p Select,
-        column: &Column,
-    ) -> Option<(&'p Select, Option<Placed>)> {
-        if select.source(column.source).is_some() {
-            return Some((select, None));
-        }
-        let mut inner = select.subqueries.iter().filter_map(|subquery| subquery.query.as_select());
-        if let Some(inner) = inner.find(|inner| inner.source(column.source).is_some()) {
-            return Some((inner, Some(self.placed_alone(inner))));
-        }
-        let outer = self
-            .enclosing
-            .iter()
-            .rev()
-            .find(|outer| outer.select.source(column.source).is_some())?;
-        Some((outer.select, Some(outer.placed.clone())))
-    }
-
-    /// The filters that hold for a column, or for the values of an IN subquery.
-    fn filters_on(
-        &mut self,
-        select: &'p Select,
-        placed: &[Arrivals],
-        operand: &Node,
-    ) -> Vec<Condition> {
-        if let Some(subquery) = operand.as_subquery() {
-            let own = select.subqueries.iter().find(|own| own.span == subquery.span);
-            let output = own.and_then(|own| Some((&own.query, own.query.outputs.first()?.name()?)));
-            return output
-                .map(|(query, name)| self.filters_on_output(query, name))
-                .unwrap_or_default();
-        }
-        let Some(column) = operand.as_column() else { return Vec::new() };
-        let Some((home, elsewhere)) = self.home(select, column) else { return Vec::new() };
-        let index = home.index_of(column.source).expect("it is the column's home");
-        let conditions = &elsewhere.as_deref().unwrap_or(placed)[index].conditions;
-        let mut filters: Vec<_> =
-            conditions.iter().filter(|condition| condition.is_filter_on(column)).cloned().collect();
-        if let Input::Query(query, origin) = &home.sources[index].input {
-            let materialized = self.materialization(query, origin);
-            for mut filter in self.filters_on_output(query, &column.name) {
-                if let Some(span) = materialized
-                    .filter(|_| !self.setup.engine.planner.carries_out_of_unmerged_subqueries)
-                {
-                    filter.block(Barrier::NotCarried, span);
-                }
-                if let Origin::View(script) = origin {
-                    self.remember(script);
-                }
-                filters.push(filter);
-            }
-        }
-        filters
-    }
-
-    /// The filters that a query's own text puts on one of its columns.
-    pub(super) fn filters_on_output(&mut self, query: &'p Query, name: &Name) -> Vec<Condition> {
-        let key = (std::ptr::from_ref(query), name.clone());
-        if let Some(filters) = self.outputs.get(&key) {
-            return filters.clone();
-        }
-        let mut filters = match &query.body {
-            Body::Select(select) => self.filters_in_select(query, select, name),
-            Body::Set { kind, branches } => {
-                let mut each = branches
-                    .iter()
-                    .map(|branch| self.filters_on_output(branch, &query.name_in(branch, name)));
-                match kind {
-                    SetKind::Except(_) => each.next().unwrap_or_default(),
-                    SetKind::Intersect => each.flatten().collect(),
-                    SetKind::Union | SetKind::UnionAll => {
-                        either(each.collect()).into_iter().collect()
-                    }
-                }
-            }
-        };
-        if !self.setup.engine.planner.carries_out_of_unmerged_subqueries && !is_mergeable(query) {
-            filters.iter_mut().for_each(|filter| filter.block(Barrier::NotCarried, filter.span));
-        }
-        self.outputs.insert(key, filters.clone());
-        filters
-    }
-
-    fn filters_in_select(
-        &mut self,
-        query: &Query,
-        select: &'p Select,
-        name: &Name,
-    ) -> Vec<Condition> {
-        let Some(output) = query.output(name, select.from_span) else { return Vec::new() };
-        if output.is_constant() && !output.has(Traits::VOLATILE) {
-            let column = Expr::column_of(0, name, output.span);
-            return vec![Condition::new(
-                &Expr::test(Op::Eq, vec![column, output.clone()], output.span),
-                Clause::Constant,
-            )];
-        }
-        let Some(index) = output.as_column().and_then(|column| select.index_of(column.source))
-        else {
-            return Vec::new();
-        };
-        let is_kept = |key: &Node| key.fingerprint == output.fingerprint;
-        if select
-            .grouping
-            .as_ref()
-            .is_some_and(|grouping| grouping.has_sets && !grouping.keys.iter().any(is_kept))
-        {
-            return Vec::new();
-        }
-        let placed = self.placed_alone(select);
-        let is_hidden = placed[index].padded_within.is_some()
-            && !self.setup.engine.planner.carries_from_padded_side;
-        let mut filters = self.filters_on(select, &placed, &output);
-        filters.retain(|filter| {
-            !filter.is_surely_blocked() || matches!(filter.barrier(), Some(Barrier::NotCarried))
-        });
-        for filter in &mut filters {
-            filter.carried = None;
-            filter.pass((!is_hidden).into(), Barrier::NotCarried, filter.span);
-        }
-        filters
-    }
-
     /// Where `b.day` is one constant, `a.day <= b.day` is a filter on `a.day`. So is an OR
     /// over `a.day` and `b.day`, where the two are equal.
     fn substitute(&mut self, select: &'p Select, placed: &mut [Arrivals], links: &[Link]) {
         let planner = &self.setup.engine.planner;
-        let carries_inwards = self.enclosing.last().is_some_and(|outer| self.carry_inwards(outer.role) != Carry::Nothing);
+        let carries_inwards = self
+            .enclosing
+            .last()
+            .is_some_and(|outer| self.carry_inwards(outer.role) != Carry::Nothing);
         for (index, source) in select.sources.iter().enumerate() {
             let own = source.id..source.id + 1;
             let is_candidate = |condition: &&Condition| {
-                (condition.crossing.is_some() || carries_inwards) && !condition.is_surely_blocked()
+                (condition.crossing.is_some() || carries_inwards)
+                    && !condition.is_surely_blocked()
                     && !condition.expr.is_within(&own)
                     && equality(&condition.expr).is_none_or(|sides| {
                         sides.iter().any(|side| !side.args.is_empty() && !side.is_within(&own))
@@ -432,7 +288,10 @@ impl<'p> Analysis<'p> {
                     let filters = self.filters_on(select, placed, node);
                     let usable = filters.iter().filter(|seed| {
                         seed.is_live()
-                            && (seed.clause == Clause::Constant || planner.substitutes_constants || planner.carries_across_inner_joins == Carry::Anything && condition.expr.op() == Some(Op::Eq))
+                            && (seed.clause == Clause::Constant
+                                || planner.substitutes_constants
+                                || planner.carries_across_inner_joins == Carry::Anything
+                                    && condition.expr.op() == Some(Op::Eq))
                     });
                     let (seed, value) =
                         usable.filter_map(|seed| Some((seed, seed.pinned_value()?))).next()?;
@@ -448,96 +307,6 @@ impl<'p> Analysis<'p> {
                 }
             }
         }
-    }
-
-    /// Marks the join conditions whose other side is filtered, and so has few values to offer.
-    fn feed(&mut self, select: &'p Select, placed: &mut [Arrivals]) {
-        let planner = &self.setup.engine.planner;
-        let is_switched_on = self.setup.switches.contains(&Switch::RuntimeJoins);
-        let is_correlated =
-            self.enclosing.last().is_some_and(|enclosing| enclosing.role == Role::Value);
-        let mut has_news = true;
-        while std::mem::take(&mut has_news) {
-            for (index, source) in select.sources.iter().enumerate() {
-                for at in 0..placed[index].conditions.len() {
-                    let condition = &placed[index].conditions[at];
-                    let is_other = &mut |node: &Expr| {
-                        node.as_column().is_some_and(|column| column.source != source.id)
-                    };
-                    let runtime = match condition.crossing.as_ref().map(|crossing| crossing.kind) {
-                        Some(JoinKind::Inner) if is_switched_on => Runtime::Possible,
-                        Some(JoinKind::Inner) => planner.runtime_inner_joins,
-                        Some(JoinKind::Semi) => planner.runtime_inner_joins,
-                        Some(JoinKind::Left) => planner.runtime_outer_joins,
-                        None if is_correlated => planner.runtime_correlations,
-                        _ => Runtime::Never,
-                    };
-                    if runtime == Runtime::Never || condition.feed != Runtime::Never {
-                        continue;
-                    }
-                    let Some(other) = condition
-                        .expr
-                        .find(Traits::COLUMN, is_other)
-                        .and_then(Expr::as_column)
-                        .cloned()
-                    else {
-                        continue;
-                    };
-                    if condition.crossing.is_none() || self.is_selective(select, placed, &other) {
-                        placed[index].conditions[at].feed = runtime;
-                        has_news = true;
-                    }
-                }
-            }
-        }
-    }
-
-    fn is_selective(&mut self, select: &'p Select, placed: &[Arrivals], column: &Column) -> bool {
-        let Some((home, elsewhere)) = self.home(select, column) else { return false };
-        let index = home.index_of(column.source).expect("it is the column's home");
-        let input = &home.sources[index].input;
-        // A filter on another column of a partitioned table usually leaves rows in every partition.
-        let is_spread = match input {
-            Input::Table(table) => table.is_key(&column.name),
-            Input::Query(query, _) => query.may_prune,
-        };
-        let narrows = |condition: &Condition| {
-            let is_local = condition.expr.is_within(&(column.source..column.source + 1))
-                && !condition.expr.has(Traits::FOREIGN);
-            condition.is_live()
-                && (is_local || condition.feed != Runtime::Never)
-                && condition.expr.op() != Some(Op::IsNotNull)
-                && condition.expr.any_column(|own| own == column || !is_spread)
-        };
-        elsewhere.as_deref().unwrap_or(placed)[index].conditions.iter().any(narrows)
-            || match input {
-                Input::Table(table) => table.is_unknown() || table.name.is_empty(),
-                Input::Query(query, _) => self.is_selective_output(query, &column.name),
-            }
-    }
-
-    pub(super) fn is_selective_output(&mut self, query: &'p Query, name: &Name) -> bool {
-        let key = (std::ptr::from_ref(query), name.clone());
-        if let Some(known) = self.selective.get(&key) {
-            return *known;
-        }
-        let is_selective = match &query.body {
-            Body::Set { branches, .. } => branches
-                .iter()
-                .all(|branch| self.is_selective_output(branch, &query.name_in(branch, name))),
-            Body::Select(select) => query.output(name, select.from_span).is_none_or(|output| {
-                let first = output
-                    .find(Traits::COLUMN, &mut |node| node.as_column().is_some())
-                    .and_then(Expr::as_column);
-                let placed = self.placed_alone(select);
-                output.has(Traits::AGGREGATE)
-                    || first.is_none_or(|column| self.is_selective(select, &placed, column))
-            }),
-        };
-        *self
-            .selective
-            .entry(key)
-            .or_insert(is_selective || query.limit.is_some() && query.is_ordered)
     }
 }
 
@@ -596,40 +365,4 @@ fn allows(carry: Carry, seed: &Condition) -> Support {
         Carry::Anything => Support::Yes,
         Carry::Unknown => Support::Unknown,
     }
-}
-
-/// Whether a planner can dissolve the subquery into the query around it.
-pub(super) fn is_mergeable(query: &Query) -> bool {
-    let is_plain = |select: &Select| {
-        select.grouping.is_none() && select.windows.is_empty() && !select.is_distinct
-    };
-    let is_volatile =
-        || query.outputs.iter().filter_map(Output::expr).any(|expr| expr.has(Traits::VOLATILE));
-    query.limit.is_none() && query.as_select().is_some_and(is_plain) && !is_volatile()
-}
-
-/// What holds for a union: the filters of one branch or of another, if each has some.
-fn either(branches: Vec<Vec<Condition>>) -> Option<Condition> {
-    let first = branches.first()?.iter().find(|filter| filter.is_live())?.clone();
-    let terms = branches.iter().map(|filters| {
-        let live: Vec<_> = filters
-            .iter()
-            .filter(|filter| filter.is_live())
-            .map(|filter| filter.expr.clone())
-            .collect();
-        let term = (!live.is_empty()).then(|| Expr::junction(Kind::And, live, first.span))?;
-        Some(term.replace(Traits::COLUMN, &mut |node| {
-            node.as_column().map(|_| Expr::column_of(0, &Name::default(), node.span))
-        }))
-    });
-    let mut terms: Vec<_> = terms.collect::<Option<_>>()?;
-    terms.sort_by_key(|term| term.fingerprint);
-    terms.dedup_by_key(|term| term.fingerprint);
-    let clause = if terms.len() == 1 { first.clause } else { Clause::Other };
-    Some(Condition {
-        expr: Expr::junction(Kind::Or, terms, first.span),
-        clause,
-        is_branched: true,
-        ..first
-    })
 }

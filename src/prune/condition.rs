@@ -161,7 +161,9 @@ impl Condition {
     pub(crate) fn pinned_value(&self) -> Option<&Node> {
         let comparison = self.expr.comparison(|operand| operand.as_column().is_some())?;
         match (comparison.op, comparison.values) {
-            (Op::Eq | Op::In | Op::Same, [value]) if value.is_constant() && !value.has(Traits::VOLATILE) => {
+            (Op::Eq | Op::In | Op::Same, [value])
+                if value.is_constant() && !value.has(Traits::VOLATILE) =>
+            {
                 Some(value)
             }
             _ => None,

@@ -149,8 +149,12 @@ impl Scan {
             .zip(&most)
             .filter_map(|((index, _), most)| Some(at_most(&matching, index, (*most)?)));
         let listed = by_level.fold(matching.len() as u64, u64::min);
-        let read = listed + self.newer_than_listed(today).unwrap_or(0);
-        Reading { read: Some(read), total, bytes: largest(&matching, read) }
+        match self.newer_than_listed(today).filter(|newer| listed == 0 && *newer > 0) {
+            Some(newer) => {
+                Reading { read: Some(newer), total: total.max(Some(newer)), bytes: None }
+            }
+            None => Reading { read: Some(listed), total, bytes: largest(&matching, listed) },
+        }
     }
 
     /// The most values of a level that the filters allow, whichever partitions exist.

@@ -1,10 +1,12 @@
 //! Walks a plan from the top, taking conditions through everything that is not a join.
 
 use super::Setup;
-use super::carry::{Placed, is_mergeable};
+use super::carry::Placed;
 use super::condition::{Barrier, Clause, Condition};
 use super::implied;
-use super::scan::{Purpose, Scan};
+use super::known::is_mergeable;
+use super::purpose::{columns_read, purpose};
+use super::scan::Scan;
 use crate::engine::Support;
 use crate::plan::{
     Body, Expr, Filter, Input, Kind, Node, Op, Origin, Output, Query, Select, SetKind, Source,
@@ -210,7 +212,8 @@ impl<'p> Analysis<'p> {
 
         let renaming = windows.first().filter(|_| !planner.pushes_renamed_keys_past_windows);
         let inherited = inherited.into_iter().map(|condition| {
-            let is_renamed = renaming.is_some() && condition.pinned_value().is_none()
+            let is_renamed = renaming.is_some()
+                && condition.pinned_value().is_none()
                 && condition.expr.any_column(|column| {
                     column.source == source
                         && query.output(&column.name, condition.span).is_some_and(|output| {
@@ -253,10 +256,20 @@ impl<'p> Analysis<'p> {
             ),
         );
         conditions.iter_mut().for_each(|condition| self.pass_grouping(condition, select));
-        let filter = Filter::conjuncts(&select.filter).iter().chain(Filter::conjuncts(&select.having));
-        if let Some(volatile) = filter.filter(|_| !planner.pushes_past_volatile_expressions).find(|expr| expr.has(Traits::VOLATILE)) {
-            let is_above = |condition: &&mut Condition| condition.is_inherited || Filter::conjuncts(&select.filter).iter().any(|own| own.has(Traits::VOLATILE));
-            conditions.iter_mut().filter(is_above).for_each(|condition| condition.block(Barrier::VolatileFilter, volatile.span));
+        let filter =
+            Filter::conjuncts(&select.filter).iter().chain(Filter::conjuncts(&select.having));
+        if let Some(volatile) = filter
+            .filter(|_| !planner.pushes_past_volatile_expressions)
+            .find(|expr| expr.has(Traits::VOLATILE))
+        {
+            let is_above = |condition: &&mut Condition| {
+                condition.is_inherited
+                    || Filter::conjuncts(&select.filter).iter().any(|own| own.has(Traits::VOLATILE))
+            };
+            conditions
+                .iter_mut()
+                .filter(is_above)
+                .for_each(|condition| condition.block(Barrier::VolatileFilter, volatile.span));
         }
         conditions
             .retain(|condition| condition.expr.has(Traits::COLUMN) || condition.expr.is_constant());
@@ -459,44 +472,4 @@ fn is_made_of(expr: &Expr, keys: &[Node]) -> bool {
     !expr.has(Traits::COLUMN)
         || keys.iter().any(|key| key.fingerprint == expr.fingerprint)
         || !expr.args.is_empty() && expr.args.iter().all(|arg| is_made_of(arg, keys))
-}
-
-fn columns_read<'e>(
-    source: SourceId,
-    read: impl Iterator<Item = &'e Node>,
-    select: &'e Select,
-) -> Vec<Name> {
-    let mut exprs: Vec<_> = read.chain(select.conditions()).chain(&select.other_uses).collect();
-    let correlated = select.subqueries.iter().filter_map(|subquery| subquery.query.as_select());
-    exprs.extend(correlated.flat_map(|inner| Filter::conjuncts(&inner.filter)));
-    let mut names = Vec::new();
-    for expr in exprs {
-        expr.any_column(|column| {
-            names.extend((column.source == source).then(|| column.name.clone()));
-            false
-        });
-    }
-    names
-}
-
-fn purpose(query: &Query, select: &Select, is_set: bool, may_peek: bool) -> Purpose {
-    let [Source { input: Input::Table(table), .. }] = &select.sources[..] else {
-        return Purpose::Rows;
-    };
-    let is_plain = select.grouping.is_none() && !select.is_distinct && select.windows.is_empty();
-    if may_peek && is_plain && query.limit.is_some() && !query.is_ordered && select.filter.is_none()
-    {
-        return Purpose::Peek;
-    }
-    let clauses = [&select.filter, &select.having].into_iter().flat_map(Filter::conjuncts);
-    let mut exprs =
-        query.outputs.iter().filter_map(Output::expr).chain(clauses).chain(&select.other_uses);
-    let counts_rows = &mut |node: &Expr| matches!(&node.kind, Kind::Aggregate(name) if !["max", "min", "distinct", "collect_set"].contains(&name.as_str()));
-    let lists_keys = (!is_plain || is_set || query.limit.is_some() && query.is_ordered)
-        && !query.is_open()
-        && exprs.all(|expr| {
-            !expr.any_column(|column| !table.is_key(&column.name))
-                && expr.find(Traits::AGGREGATE, counts_rows).is_none()
-        });
-    if lists_keys { Purpose::Keys } else { Purpose::Rows }
 }

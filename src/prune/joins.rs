@@ -120,7 +120,8 @@ impl Joins<'_> {
         let rejecting = above.iter().filter(|condition| {
             is_padded
                 && !condition.is_surely_blocked()
-                && self.looks_into(condition, sources) && self.is_in_time(condition)
+                && self.looks_into(condition, sources)
+                && self.is_in_time(condition)
                 && rejects_nulls(&condition.expr, sources, narrowing)
         });
         let is_first_hand = |condition: &Condition| {
@@ -157,7 +158,9 @@ impl Joins<'_> {
 
     /// A planner that works in one pass makes joins of subqueries only after narrowing.
     fn is_in_time(&self, condition: &Condition) -> bool {
-        !self.planner.carries_in_one_pass || !condition.expr.has(Traits::SUBQUERY) && !condition.expr.any_column(|column| self.select.source(column.source).is_none())
+        !self.planner.carries_in_one_pass
+            || !condition.expr.has(Traits::SUBQUERY)
+                && !condition.expr.any_column(|column| self.select.source(column.source).is_none())
     }
 
     fn site(

@@ -218,15 +218,11 @@ impl Judge<'_> {
                 let is_own = varying
                     .and_then(Expr::as_column)
                     .is_some_and(|column| column.source == self.source);
-                let cause = if is_own
-                    || comparison
-                        .as_ref()
-                        .is_some_and(|own| own.values.iter().all(|value| value.is_constant()))
-                {
-                    Cause::Wrapped
-                } else {
-                    Cause::NonConstant
-                };
+                // As in `coalesce(a.ds, b.ds) = 'x'`, where the other column stands in for the key.
+                let is_merged = comparison
+                    .as_ref()
+                    .is_some_and(|own| own.subject.builtin() == Some(Builtin::Coalesce));
+                let cause = if is_own || is_merged { Cause::Wrapped } else { Cause::NonConstant };
                 return (
                     Verdict::Full,
                     Some(cause),

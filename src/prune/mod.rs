@@ -10,7 +10,10 @@ mod implied;
 mod inverse;
 mod joins;
 mod judge;
+mod known;
+mod purpose;
 mod reach;
+mod runtime;
 mod scan;
 
 pub(crate) use condition::{Barrier, Condition, JoinSite};

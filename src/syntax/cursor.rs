@@ -180,7 +180,10 @@ impl<'a> Cursor<'a> {
                 let is_recursive = inner.eat("recursive");
                 let is_named = inner.identifier().is_some();
                 let body = inner.group();
-                let has_body = inner.eat("as") && (inner.kind() == Some(Kind::Open) || inner.at("materialized") || inner.at("not"));
+                let has_body = inner.eat("as")
+                    && (inner.kind() == Some(Kind::Open)
+                        || inner.at("materialized")
+                        || inner.at("not"));
                 is_recursive || is_named && (has_body || body.is_some_and(Self::at_query))
             }
             _ => false,

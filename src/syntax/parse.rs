@@ -212,7 +212,6 @@ fn repairs(sql: &str, tokens: &[Token], at: usize) -> impl Iterator<Item = Vec<T
                 ],
                 vec![Token { kind: Kind::String, ..token }],
                 vec![Token { kind: Kind::Number, ..token }],
- 
                 vec![token, token.synthetic(Kind::Comma, NoKeyword)],
                 vec![],
             ],
@@ -314,7 +313,7 @@ fn operator(text: &str, dialect: Dialect) -> Foreign {
         "=>" => Foreign::RArrow,
         "->" if matches!(dialect, Dialect::Hive | Dialect::Trino) => Foreign::Arrow,
         "|>" => Foreign::VerticalBarRightAngleBracket,
-"{" | "}" | "\\" | "$" => Foreign::Backslash,
+        "{" | "}" | "\\" | "$" => Foreign::Backslash,
         // Any other operator computes a value that no planner sees through.
         _ => Foreign::Div,
     }

@@ -77,7 +77,14 @@ impl Rewriter<'_> {
             (Kind::Word, NoKeyword) if previous.keyword == SELECT && here.at("transform") => {
                 return self.transform(token, previous);
             }
-            (Kind::Word, NoKeyword) if next.kind() == Some(Kind::Open) && ["json_query", "json_value", "json_exists"].iter().any(|name| here.at(name)) => self.first_argument(),
+            (Kind::Word, NoKeyword)
+                if next.kind() == Some(Kind::Open)
+                    && ["json_query", "json_value", "json_exists"]
+                        .iter()
+                        .any(|name| here.at(name)) =>
+            {
+                self.first_argument()
+            }
             (Kind::Word, NoKeyword) if next.kind() != Some(Kind::Word) => return false,
             (Kind::Word, NoKeyword) if here.at("allow filtering") => self.drop(2),
             (Kind::Word, NoKeyword) if !here.at("reduce") => return false,
@@ -120,7 +127,9 @@ impl Rewriter<'_> {
                 self.keep(1);
                 self.drop(1);
             }
-            (Kind::Word, DIV) if previous.keyword == NoKeyword && !matches!(previous.kind, Kind::Comma | Kind::Open | Kind::Operator) =>
+            (Kind::Word, DIV)
+                if previous.keyword == NoKeyword
+                    && !matches!(previous.kind, Kind::Comma | Kind::Open | Kind::Operator) =>
             {
                 self.done.push(Token { kind: Kind::Operator, ..token });
                 self.drop(1);
@@ -131,12 +140,22 @@ impl Rewriter<'_> {
                 self.drop(3);
             }
             // A table as the argument of a function.
-            (Kind::Word, TABLE) if previous.kind == Kind::Operator && next.kind() == Some(Kind::Open) => {
+            (Kind::Word, TABLE)
+                if previous.kind == Kind::Operator && next.kind() == Some(Kind::Open) =>
+            {
                 self.drop(1);
                 if !self.rest.at_query() {
                     self.emit(token, &[NULL]);
                     self.rest.step();
                 }
+            }
+            (Kind::Word, UNION) if previous.kind != Kind::Close => self.close_branch(token),
+            // Impala's `VALUES (1 AS x)`.
+            (Kind::Word, VALUES) if next.skip(2).keyword() == AS => {
+                self.emit(token, &[SELECT]);
+                self.drop(1);
+                let row = self.rest.group();
+                self.done.extend(row.map(rewrite).unwrap_or_default());
             }
             (Kind::Word, OPTION) if next.kind() == Some(Kind::Open) => self.drop_clause(),
             (Kind::Word, STRAIGHT_JOIN) if matches!(previous.keyword, SELECT | DISTINCT) => {
@@ -163,6 +182,23 @@ impl Rewriter<'_> {
         self.done.extend(call.tokens.first());
         self.done.extend(first.map(rewrite).unwrap_or_default());
         self.done.extend(call.until(self.rest).tokens.last());
+    }
+
+    /// Hive and Impala let a branch of a union have ORDER BY and LIMIT without brackets.
+    fn close_branch(&mut self, union: Token) {
+        let (mut depth, mut is_limited) = (0, false);
+        let start = self.done.iter().rposition(|token| {
+            depth += token.nesting();
+            is_limited |= depth == 0 && matches!(token.keyword, Keyword::LIMIT | Keyword::ORDER);
+            depth > 0 || depth == 0 && matches!(token.keyword, Keyword::SELECT | Keyword::UNION)
+        });
+        if let Some(start) =
+            start.filter(|at| is_limited && self.done[*at].keyword == Keyword::SELECT)
+        {
+            self.done.insert(start, self.done[start].synthetic(Kind::Open, Keyword::NoKeyword));
+            self.punctuate(union, Kind::Close);
+        }
+        self.keep(1);
     }
 
     fn is_in_window(&self) -> bool {

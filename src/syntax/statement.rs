@@ -78,7 +78,8 @@ impl<'a> Statement<'a> {
         }
         let mut found = Vec::new();
         for (index, here) in statement.positions().enumerate() {
-            let may_start = index == 0 || here.keyword() != Keyword::FROM || statement.at("explain");
+            let may_start =
+                index == 0 || here.keyword() != Keyword::FROM || statement.at("explain");
             if here.kind() == Some(Kind::Open) && !is_query_statement(here, statement) {
                 found.extend(nested_queries(here).map(Self::Query));
             } else if let Some(own) = Self::starting(here).filter(|_| may_start) {

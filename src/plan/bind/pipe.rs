@@ -22,10 +22,15 @@ impl Binder<'_> {
                 PipeOperator::Join(join) => {
                     let Some(from) = self.frame().select.from.take() else { continue };
                     let sources = self.frame().select.sources[0].id..self.next_source;
-                    self.frame().select.from = Some(self.join_onto((from, sources), std::slice::from_ref(join)).0);
+                    self.frame().select.from =
+                        Some(self.join_onto((from, sources), std::slice::from_ref(join)).0);
                 }
-                PipeOperator::Union { queries, .. } | PipeOperator::Intersect { queries, .. } | PipeOperator::Except { queries, .. } => {
-                    queries.iter().for_each(|query| drop(self.subquery(query, SubqueryForm::Scalar)));
+                PipeOperator::Union { queries, .. }
+                | PipeOperator::Intersect { queries, .. }
+                | PipeOperator::Except { queries, .. } => {
+                    queries
+                        .iter()
+                        .for_each(|query| drop(self.subquery(query, SubqueryForm::Scalar)));
                     is_plain = false;
                 }
                 PipeOperator::OrderBy { .. } | PipeOperator::Drop { .. } => {}

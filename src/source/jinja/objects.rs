@@ -82,7 +82,9 @@ impl Object for Opaque {
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
         // An element has no elements, so that a walk of the value ends.
-        Enumerator::Values(Vec::from_iter((!self.name.ends_with("_item")).then(|| Self::named(&format!("{}_item", self.name)))))
+        Enumerator::Values(Vec::from_iter(
+            (!self.name.ends_with("_item")).then(|| Self::named(&format!("{}_item", self.name))),
+        ))
     }
 
     fn is_true(self: &Arc<Self>) -> bool {

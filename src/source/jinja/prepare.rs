@@ -38,7 +38,12 @@ pub(in crate::source) fn prepare(source: &Mapped) -> Mapped {
             // Jinja takes any expression here, and minijinja only a call.
             "do" => format!("{{%{left} set _ = {rest} {right}%}}"),
             // A template that writes a template is rendered in one go.
-            "raw" if source.text[range.end..].split("endraw").next().is_some_and(|inside| inside.matches("{%").count() > 1) => {
+            "raw"
+                if source.text[range.end..]
+                    .split("endraw")
+                    .next()
+                    .is_some_and(|inside| inside.matches("{%").count() > 1) =>
+            {
                 is_unwrapped = true;
                 String::new()
             }
