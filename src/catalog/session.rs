@@ -16,8 +16,11 @@ pub(crate) struct Session<'a> {
     /// Tables are looked up for every family, as for a job whose database is not the project's.
     pub spans_engines: bool,
     local: Definitions,
-    resolved: RefCell<FxHashMap<Name, (Vec<Name>, &'static str, Relation)>>,
+    resolved: RefCell<FxHashMap<Name, Resolved>>,
 }
+
+/// The name as written, the engine that asked, and the answer.
+type Resolved = (Vec<Name>, &'static str, Relation);
 
 impl<'a> Session<'a> {
     pub(crate) fn new(catalog: &'a Catalog, database: Option<Name>) -> Self {

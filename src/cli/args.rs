@@ -115,7 +115,7 @@ pub(super) struct Check {
     /// Record the findings of the checked files in the baseline
     #[arg(long)]
     pub update_baseline: bool,
-    /// Sum the findings by rule and by table
+    /// Sum the findings by rule and by table, in place of listing them
     #[arg(long)]
     pub statistics: bool,
 }

@@ -23,6 +23,14 @@ impl<'a> Editor<'a> {
         self.script.file.text.get(self.script.editable(span)?)
     }
 
+    /// Text that may be moved or repeated. A positional parameter would be bound to another value.
+    pub(super) fn portable(&self, span: Span) -> Option<&'a str> {
+        let first = self.tokens.partition_point(|token| token.start < span.start);
+        let mut inside = self.tokens[first..].iter().take_while(|token| token.start < span.end);
+        let is_positional = |token: &Token| ["?", "%s"].contains(&token.text(self.script.text()));
+        self.written(span).filter(|_| !inside.any(is_positional))
+    }
+
     /// The tokens of a span, with the brackets that hold nothing else.
     pub(super) fn bracketed(&self, span: Span) -> Option<Range<usize>> {
         (span.script == self.script.id).then_some(())?;
@@ -171,12 +179,10 @@ impl<'a> Editor<'a> {
         };
         let and = self.cased(" AND ", carried.via);
         let text = filters.iter().map(restate).collect::<Option<Vec<_>>>()?.join(&and);
-        // A positional parameter that is written twice would have to be bound twice.
+
         let is_safe = filters.iter().all(|condition| {
             condition.carried.as_ref().is_some_and(|own| own.may_be_written)
-                && self
-                    .written(condition.span)
-                    .is_some_and(|text| !text.contains('?') && !text.contains("%s"))
+                && self.portable(condition.span).is_some()
                 && !condition.expr.has(Traits::UDF | Traits::VOLATILE)
         });
         let equality = self.bracketed(carried.via)?;

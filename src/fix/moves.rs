@@ -21,10 +21,13 @@ impl Editor<'_> {
         let (mut changes, text) = self.remove(conditions)?;
         match &join.filter {
             Some(filter) => changes.extend(self.append(filter, &text)?),
-            None => changes.push((
-                join.from.after(),
-                format!("{}{text}", self.cased(" WHERE ", conditions[0])),
-            )),
+            None => {
+                let keyword = self.cased("WHERE", conditions[0]);
+                changes.push((
+                    join.from.after(),
+                    format!("{}{keyword} {text}", self.before_clause(join.from)),
+                ));
+            }
         }
         Rewrite::new("Move the filter into WHERE", false, changes)
     }
@@ -48,6 +51,20 @@ impl Editor<'_> {
         Rewrite::new("Filter the table in a subquery", false, changes)
     }
 
+    /// The white space before a FROM, so that a new clause is laid out as that one is.
+    fn before_clause(&self, from: Span) -> &str {
+        let text = self.script.text();
+        let first = self.tokens.partition_point(|token| token.start < from.start);
+        let gap = match self.tokens[..first] {
+            [.., before, keyword] if keyword.keyword == Keyword::FROM => {
+                &text[before.end as usize..keyword.start as usize]
+            }
+            _ => "",
+        };
+        let line_break = gap.rfind("\r\n").or(gap.rfind('\n'));
+        line_break.map(|at| &gap[at..]).filter(|blank| blank.trim().is_empty()).unwrap_or(" ")
+    }
+
     fn append(&self, clause: &Filter, text: &str) -> Option<Changes> {
         let span = clause.span?;
         let added = format!("{}{text}", self.cased(" AND ", span));
@@ -68,11 +85,8 @@ impl Editor<'_> {
             let span = self.span_of(term.clone());
             let is_bare_or =
                 Cursor::new(self.script.text(), &self.tokens[term.clone()]).after("or").is_some();
-            texts.push(if is_bare_or {
-                format!("({})", self.written(span)?)
-            } else {
-                self.written(span)?.to_owned()
-            });
+            let text = self.portable(span)?;
+            texts.push(if is_bare_or { format!("({text})") } else { text.to_owned() });
             let before = (0..term.start).rev().find(|at| !removed.contains(at))?;
             let after = (term.end..).find(|at| !removed.contains(at))?;
             let connective = match (self.keyword_at(before), self.keyword_at(after)) {

@@ -4,7 +4,7 @@ use super::suppress::Suppressions;
 use super::{Linter, Outcome};
 use crate::catalog::{Head, Object, Relation, Session};
 use crate::engine::Switch;
-use crate::plan::{self, Environment, Input, Origin, Query};
+use crate::plan::{self, Environment, Input, Op, Origin, Query};
 use crate::prune::{self, Cause, Scan, Setup};
 use crate::rules::Severity;
 use crate::source::dbt::Run;
@@ -163,7 +163,8 @@ impl Pass<'_, '_, '_> {
             let is_listed = |scan: &&Scan| {
                 !scan.passes_key_out
                     || scan.key_filters().any(|filter| {
-                        scan.owns(&filter.condition.expr)
+                        let expr = &filter.condition.expr;
+                        scan.owns(expr) && matches!(expr.op(), Some(Op::Eq | Op::In))
                             || filter.effect.cause != Some(Cause::NonConstant)
                     })
             };

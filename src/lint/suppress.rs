@@ -53,18 +53,16 @@ fn directive(comment: &str) -> Option<(bool, Vec<String>)> {
 impl Suppressions {
     pub(super) fn new(file: &Arc<File>) -> Self {
         let mut suppressions = Self { has_any: file.text.contains(MARKER), ..Self::default() };
-        // A shell's or template's own comments are not in the SQL, but can silence the file.
+        // A shell's or template's own comments are not in the SQL, so they go by the file's lines.
         let opener = if FileKind::of(&file.path) == Some(FileKind::Shell) { "#" } else { "{#" };
         let text = if suppressions.has_any { file.text.as_str() } else { "" };
         let mut start = 0;
-        for line in text.split_inclusive('\n') {
-            if let Some((true, rules)) = line.trim_start().strip_prefix(opener).and_then(directive)
-            {
-                suppressions.add(
-                    Place::new(file, start..start + line.trim_end().len()),
-                    Scope::File,
-                    rules,
-                );
+        for (line, next) in text.split_inclusive('\n').zip(2..) {
+            let comment = line.trim_start();
+            if let Some((is_for_file, rules)) = comment.strip_prefix(opener).and_then(directive) {
+                let range = start + line.len() - comment.len()..start + line.trim_end().len();
+                let scope = if is_for_file { Scope::File } else { Scope::Line(next) };
+                suppressions.add(Place::new(file, range), scope, rules);
             }
             start += line.len();
         }

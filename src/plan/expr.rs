@@ -175,7 +175,8 @@ pub(crate) struct Comparison<'a> {
 
 impl Expr {
     pub(crate) fn new(kind: Kind, args: Vec<Node>, span: Span) -> Node {
-        let mut sources = SourceId::MAX..0;
+        // Empty, and widened by each column below.
+        let mut sources = Range { start: SourceId::MAX, end: 0 };
         let mut traits = match &kind {
             Kind::Column(column) => {
                 sources = column.source..column.source + 1;

@@ -93,14 +93,14 @@ impl Scan {
         };
         let is_odd = |value: &Node| {
             let Some(Value::Text(text)) = bindings.value(value) else { return false };
-            let is_date = text.len() >= 8
-                && text.bytes().filter(u8::is_ascii_digit).count() >= 6
+            let (text, is_prefix) = (text.trim_end_matches('%'), text.ends_with('%'));
+            let is_like = |known: String| {
+                known == shape(text) || is_prefix && known.starts_with(&shape(text))
+            };
+            let is_date = text.bytes().filter(u8::is_ascii_digit).count() >= 6
                 && text.bytes().all(|b| b.is_ascii_digit() || b"-/. :".contains(&b));
             is_date
-                && listed
-                    .clone()
-                    .chain([example])
-                    .all(|known| shape(&known.to_string()) != shape(&text))
+                && listed.clone().chain([example]).all(|known| !is_like(shape(&known.to_string())))
         };
         self.pruning().find_map(|filter| {
             let comparison = filter.condition.expr.comparison(|operand| {
@@ -149,12 +149,8 @@ impl Scan {
             .zip(&most)
             .filter_map(|((index, _), most)| Some(at_most(&matching, index, (*most)?)));
         let listed = by_level.fold(matching.len() as u64, u64::min);
-        match self.newer_than_listed(today).filter(|newer| listed == 0 && *newer > 0) {
-            Some(newer) => {
-                Reading { read: Some(newer), total: total.max(Some(newer)), bytes: None }
-            }
-            None => Reading { read: Some(listed), total, bytes: largest(&matching, listed) },
-        }
+        let read = listed.saturating_add(self.newer_than_listed(today).unwrap_or(0));
+        Reading { read: Some(read), total: total.max(Some(read)), bytes: largest(&matching, read) }
     }
 
     /// The most values of a level that the filters allow, whichever partitions exist.

@@ -85,6 +85,10 @@ impl Interval {
         }) {
             return Some(days);
         }
+        // Dates in two formats do not sort as their days do.
+        if low.value.as_text().zip(high.value.as_text()).is_some_and(|(a, b)| a.len() != b.len()) {
+            return None;
+        }
         let Some((from, to)) = low.value.as_time().zip(high.value.as_time()) else {
             let (from, to) = low
                 .value
@@ -203,6 +207,12 @@ impl Cover {
         };
         let outside = |low, high| Self::Any(vec![range(Op::Lt, low), range(Op::Gt, high)]);
         let one = |value: &Node| match preimage(value) {
+            // `IN (${days})` may be given a whole list.
+            _ if op == Op::In
+                && matches!(&value.kind, Kind::Parameter(name) if !name.starts_with(['\'', '"'])) =>
+            {
+                EVERYTHING
+            }
             Some(interval) => Self::Interval(interval),
             None if !is_bare
                 || value.builtin() == Some(Builtin::Elements)

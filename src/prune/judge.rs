@@ -59,6 +59,18 @@ fn verdict(support: Support) -> Verdict {
     }
 }
 
+/// In `@day IS NULL OR ds = @day` the first branch is settled before anything is read.
+fn is_switch(branch: &Expr) -> bool {
+    branch.is_constant()
+        && branch.has(Traits::PARAMETER)
+        && !branch.has(Traits::PASTED | Traits::VOLATILE)
+}
+
+/// A script's own variables have no sigil, and cannot hold SQL.
+fn is_placeholder(expr: &Expr) -> bool {
+    matches!(&expr.kind, Kind::Parameter(name) if !name.starts_with(char::is_alphabetic))
+}
+
 /// One key, or all the keys that the engine evaluates together.
 pub(super) struct Judge<'a> {
     pub planner: &'a Planner,
@@ -111,7 +123,13 @@ impl Judge<'_> {
                 .min_by_key(Effect::rank)
                 .unwrap_or(Effect::NONE),
             Kind::Or => self.either(expr, feed),
-            _ if expr.is_constant() && expr.has(Traits::PASTED) => Effect {
+            // In `if(@day IS NULL, a, b)` one branch is chosen before anything is read.
+            Kind::Call(ref call)
+                if call.name == "if" && expr.args.len() == 3 && is_switch(&expr.args[0]) =>
+            {
+                self.either(&Expr::junction(Kind::Or, expr.args[1..].to_vec(), expr.span), feed)
+            }
+            _ if expr.is_constant() && expr.has(Traits::PASTED) || is_placeholder(expr) => Effect {
                 verdict: Verdict::Unknown,
                 cause: Some(Cause::Placeholder),
                 ..Effect::NONE
@@ -134,12 +152,6 @@ impl Judge<'_> {
 
     /// An OR is as good as its worst branch.
     fn either(&self, or: &Node, feed: Runtime) -> Effect {
-        // In `@day IS NULL OR ds = @day` the first branch is settled before anything is read.
-        let is_switch = |branch: &&Node| {
-            branch.is_constant()
-                && branch.has(Traits::PARAMETER)
-                && !branch.has(Traits::PASTED | Traits::VOLATILE)
-        };
         let effects: Vec<_> = or
             .args
             .iter()

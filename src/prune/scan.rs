@@ -3,7 +3,7 @@
 use super::condition::{Clause, Condition};
 use super::judge::{Cause, Effect, Judge};
 use super::{Setup, Verdict};
-use crate::catalog::{Level, Table};
+use crate::catalog::{Basis, Level, Table};
 use crate::engine::{Engine, Layout, Matching, Switch};
 use crate::plan::{Expr, Input, Kind, Node, Source, SourceId, Traits};
 use crate::source::Span;
@@ -81,7 +81,7 @@ impl Scan {
         let layouts = &setup.engine.planner.layouts;
         let table = match table.is_unknown() && !setup.wants_every_table {
             true => Arc::new(with_assumed_keys(table, source.id, conditions, setup.assumed_keys)?),
-            false => table.clone(),
+            false => by_ingestion(table, source.id, conditions).map_or(table.clone(), Arc::new),
         };
         if !setup.wants_every_table
             && !table.levels.iter().any(|level| layouts.contains_key(&level.layout))
@@ -282,6 +282,20 @@ impl Scan {
             }
         }
     }
+}
+
+/// The tables behind a wildcard have partitions of their own, if a query filters on their time.
+fn by_ingestion(table: &Table, source: SourceId, conditions: &[Condition]) -> Option<Table> {
+    let names = |name: &str| {
+        conditions.iter().any(|condition| {
+            condition.expr.any_column(|column| column.source == source && column.name == name)
+        })
+    };
+    (table.basis == Basis::Name && names("_partitiontime") && !names("_table_suffix")).then(|| {
+        let mut table = Table { levels: Vec::new(), ..table.clone() };
+        table.partition_by_time("_partitiontime".into(), None, None);
+        table
+    })
 }
 
 /// An unknown table, partitioned by the likely columns that the query filters it on.

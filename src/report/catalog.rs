@@ -8,6 +8,8 @@ use crate::source::Place;
 use crate::syntax::split_name;
 use crate::value::Name;
 
+const MAX_NAME_WIDTH: usize = 48;
+
 /// `None` if `wanted` names no table that is known or read.
 pub(crate) fn catalog(report: &Report, wanted: Option<&str>, canvas: Canvas) -> Option<String> {
     let wanted: Option<Vec<_>> = wanted.map(|name| split_name(name).collect());
@@ -31,8 +33,10 @@ pub(crate) fn catalog(report: &Report, wanted: Option<&str>, canvas: Canvas) -> 
             place.map(|place| format!("{}:{}", one_line(&canvas.path(place)), place.start().line));
         canvas.paint(DIM, location.unwrap_or("prunelint.toml".into()))
     };
+    let widths = known.iter().map(|(name, _)| name.join(".").chars().count());
+    let width = widths.max().unwrap_or(0).min(MAX_NAME_WIDTH);
     let entries = lines(known, |(name, relation)| {
-        let name = canvas.paint(BOLD, one_line(&name.join(".")));
+        let name = canvas.paint(BOLD, format!("{:width$}", one_line(&name.join("."))));
         match relation {
             Relation::Table(table) => {
                 let details = if wanted.is_some() { details(table) } else { String::new() };

@@ -26,6 +26,7 @@ pub(crate) enum Format {
     Text,
     /// One line for each finding
     Concise,
+    /// Findings and counts, for scripts
     Json,
     /// Annotations for GitHub Actions
     Github,
@@ -137,6 +138,8 @@ fn lines<T>(items: impl IntoIterator<Item = T>, mut line: impl FnMut(T) -> Strin
 pub(crate) fn diff(report: &Report, canvas: Canvas) -> String {
     let each = report.rewritten.iter().map(|Rewritten { before, after, .. }| {
         let path = one_line(&relative(&before.path, canvas.folder)).into_owned();
+        // `patch` takes a name up to the first blank, unless a tab ends it.
+        let path = if path.contains(' ') { path + "\t" } else { path };
         let diff = similar::TextDiff::from_lines(&before.text, &after.text)
             .unified_diff()
             .header(&path, &path)

@@ -176,14 +176,14 @@ impl<'f> Drawing<'f> {
             .chain(fix)
             .filter(|line| !line.is_empty())
             .collect();
-        let cost = finding.cost.sentence().map(|cost| format!(". {cost}")).unwrap_or_default();
+        let cost = finding.cost.sentence().map(|cost| format!(".\n{cost}")).unwrap_or_default();
         let severity = if finding.severity == Severity::Error {
             miette::Severity::Error
         } else {
             miette::Severity::Warning
         };
         Self {
-            message: one_line(&(finding.message.clone() + &cost)).into_owned(),
+            message: one_line(&finding.message).into_owned() + &cost,
             severity,
             help: printable(&help.join("\n")).into_owned(),
             labels,

@@ -2,7 +2,7 @@
 
 use super::{BOLD, Canvas, GREEN, RED, YELLOW, lines, one_line};
 use crate::project::Report;
-use crate::rules::{Finding, Severity, plural, thousands};
+use crate::rules::{Finding, Severity, plural};
 use std::collections::BTreeMap;
 
 /// `has_findings` is false for a command that reports none.
@@ -34,16 +34,16 @@ pub(crate) fn summary(report: &Report, has_findings: bool, canvas: Canvas) -> St
         (count > 0).then(|| canvas.paint(style, plural(count, &severity.to_string())))
     });
     let tally: Vec<_> = tally.into_iter().flatten().collect();
-    let new = if report.baselined > 0 {
-        format!(" beyond the {} in the baseline", thousands(report.baselined as u64))
-    } else {
-        String::new()
-    };
+
     text += &match (has_findings, tally.is_empty()) {
-        (false, _) => format!("Read {checked}\n"),
-        (true, true) => format!("{}{new} in {checked}\n", canvas.paint(GREEN, "No findings")),
-        (true, false) => format!("{}{new} in {checked}\n", tally.join(" and ")),
+        (false, _) => return text + &format!("Read {checked}\n"),
+        (true, true) => format!("{} in {checked}\n", canvas.paint(GREEN, "No findings")),
+        (true, false) => format!("{} in {checked}\n", tally.join(" and ")),
     };
+    if report.baselined > 0 {
+        text +=
+            &format!("The baseline hides {}.\n", plural(report.baselined as u64, "older finding"));
+    }
     let [safe, risky] = [true, false].map(|is_safe| {
         count(&|finding| finding.fix.as_ref().is_some_and(|fix| fix.is_safe == is_safe))
     });

@@ -15,7 +15,11 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
         .warning_if(context.declares_full_scan());
     let add = format!("Add a filter on the key: {}", context.example(key));
     draft = match scan.filters.iter().find_map(|filter| Some((filter, look_alike(scan, filter)?))) {
-        Some((filter, column)) => draft
+        Some((filter, column)) if is_renamed_key(scan, column) => draft
+.warning_if(true)
+.related(filter.condition.span, format!("the table has no column `{column}`"))
+.help(format!("Either the DDL or this query is out of date. If the DDL is right, filter on `{key}`.")),
+Some((filter, column)) => draft
             .related(filter.condition.span, format!("`{column}` is not the partition key"))
             .help(format!("A filter on `{column}` is checked row by row. {add}")),
         None => draft.help(context.merge_advice().unwrap_or(add)),
@@ -31,6 +35,14 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
         )
     });
     Some(draft.help(batch).help(guard).help(refusal))
+}
+
+/// A usual name for a key, which the DDL lacks: the query then either fails or prunes.
+fn is_renamed_key(scan: &Scan, column: &str) -> bool {
+    let usual = &scan.engine.assume_partition_columns;
+    scan.table.is_complete
+        && scan.table.column(column).is_none()
+        && usual.iter().any(|name| name == column)
 }
 
 /// A column of dates or times that is filtered, where the key was probably meant.

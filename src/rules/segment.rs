@@ -157,7 +157,7 @@ fn on_one(
     let table = known.map_or("the table".into(), |table| format!("`{}`", table.display_name()));
     let reader = if block.role == Role::Segmentation { "every task" } else { "the action" };
     let date_of = engine.spelling.date_of.as_ref().map(|template| template.replace("{}", column));
-    let is_unsure = matches!(trial.service, Service::Hidden(verdict) if verdict == Verdict::Unknown || known.is_none());
+    let is_unsure = known.is_none() || matches!(trial.service, Service::Hidden(Verdict::Unknown));
     let (rule, message, label, help) = match &trial.service {
         Service::Served | Service::Unknown => return None,
         Service::Invalid(reason) => (
@@ -325,7 +325,7 @@ fn overwrites(
         "This {kind} is split on `{column}`, which is not in the primary key of {destination}, so its tasks overwrite each other's results"
     );
     let help =
-        format!("Split on a column of that key ({}), or add `{column}` to it.", key.join(", "));
+        format!("Split on a column of that key (`{}`), or add `{column}` to it.", key.join("`, `"));
     let mut finding = Finding::new(
         "segment-overwrites-results",
         var_name.place.clone(),

@@ -35,5 +35,7 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
         "Compute the value first, or with built-in functions: {}",
         context.example(context.key(Some(filter)))
     ));
-    Some(draft.help(may_prune.then(|| format!("{advice}: functions.{name} = \"deterministic\""))))
+    Some(draft.help(
+        may_prune.then(|| format!("{advice}, under [functions]: {name} = \"deterministic\"")),
+    ))
 }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
 use protocol::{diagnostic, offset, path_of, range};
 use serde_json::{Value, json};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use workspace::Workspace;
 
 pub(crate) fn serve(folder: &Path) -> Result<()> {
@@ -84,7 +84,7 @@ impl Server {
         stale.iter().try_for_each(|path| self.refresh(path))
     }
 
-    fn refresh(&mut self, path: &PathBuf) -> Result<()> {
+    fn refresh(&mut self, path: &Path) -> Result<()> {
         let findings = self.workspace.findings(path);
         let Some(document) = self.workspace.document(path) else { return Ok(()) };
         match findings {

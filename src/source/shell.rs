@@ -2,7 +2,7 @@
 
 use super::{Failure, MAX_BYTES, Mapped, Provenance};
 use crate::engine::Engine;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 use tree_sitter::{Node, Parser};
 
@@ -10,6 +10,7 @@ use tree_sitter::{Node, Parser};
 const WRAPPERS: [&str; 9] =
     ["sudo", "nohup", "time", "timeout", "exec", "env", "nice", "docker", "kubectl"];
 const MAX_DEPTH: usize = 1000;
+const MAX_REPLACED: usize = 256;
 
 pub(super) fn commands(text: &str) -> Result<Vec<(Mapped, &'static Engine)>, Failure> {
     let mut clients = Engine::all().flat_map(|engine| engine.commands.keys());
@@ -21,15 +22,21 @@ pub(super) fn commands(text: &str) -> Result<Vec<(Mapped, &'static Engine)>, Fai
     // The grammar knows no carriage return, and a blank keeps every offset.
     let tree = parser.parse(text.replace("\\\r\n", " \\\n").replace('\r', " "), None);
     let tree = tree.expect("a language is set");
-    let mut shell = Shell { text, variables: FxHashMap::default(), found: Vec::new(), size: 0 };
+    let mut shell = Shell { text, ..Shell::default() };
     shell.walk(tree.root_node(), 0)?;
     Ok(shell.found)
 }
 
+#[derive(Default)]
 struct Shell<'a> {
     text: &'a str,
     /// Each value with the place of its assignment.
     variables: FxHashMap<&'a str, (Mapped, usize)>,
+    /// SQL that a branch replaced before it was run. It is what runs if that branch is not taken.
+    replaced: Vec<(&'a str, Mapped)>,
+    /// The variables that were expanded since they were last assigned.
+    expanded: FxHashSet<&'a str>,
+    open_branches: usize,
     found: Vec<(Mapped, &'static Engine)>,
     size: usize,
 }
@@ -66,12 +73,15 @@ impl<'a> Shell<'a> {
         {
             self.variables.remove(self.source(variable));
         }
+        let is_choice = usize::from(matches!(node.kind(), "if_statement" | "case_statement"));
+        self.open_branches += is_choice;
         for child in children(node) {
             self.walk(child, depth + 1)?;
         }
+        self.open_branches -= is_choice;
         match node.kind() {
             "variable_assignment" => self.assign(node),
-            "command" => self.command(node),
+            "command" => self.command_each_way(node),
             // A value chosen by a branch is not known after it.
             "if_statement" | "case_statement" | "while_statement" | "for_statement" => {
                 let branch = node.byte_range();
@@ -94,7 +104,33 @@ impl<'a> Shell<'a> {
         if let Some(word) = node.child_by_field_name("value") {
             self.expand(word, &mut value);
         }
-        self.variables.insert(self.source(name), (value, node.start_byte()));
+        let name = self.source(name);
+        let was_used = self.expanded.remove(name);
+        let old = self.variables.insert(name, (value, node.start_byte()));
+        if self.open_branches == 0 {
+            self.replaced.retain(|(own, _)| *own != name || was_used);
+        } else if !was_used && self.replaced.len() < MAX_REPLACED {
+            self.replaced.extend(old.filter(|(old, _)| is_prose(old)).map(|(old, _)| (name, old)));
+        }
+    }
+
+    /// Reads a command again for each other value that its variables may have.
+    fn command_each_way(&mut self, node: Node) {
+        let (before, used) = (self.found.len(), std::mem::take(&mut self.expanded));
+        self.command(node);
+        let runs_sql = self.found.len() > before;
+        let others: Vec<_> = self
+            .replaced
+            .extract_if(.., |(name, _)| runs_sql && self.expanded.contains(name))
+            .collect();
+        for (name, value) in others {
+            let current = self.variables.insert(name, (value, node.start_byte()));
+            self.command(node);
+            self.variables.extend(current.map(|current| (name, current)));
+        }
+        // Printing a query does not use it up.
+        let expanded = std::mem::replace(&mut self.expanded, used);
+        self.expanded.extend(expanded.into_iter().filter(|_| runs_sql));
     }
 
     fn command(&mut self, node: Node) {
@@ -233,6 +269,7 @@ impl<'a> Shell<'a> {
     /// SQL in a variable is reported where it was written, and a short value where it is used.
     fn variable(&mut self, name: &str, node: Node, into: &mut Mapped) {
         let used = node.end_byte() - self.source(node).trim_start().len()..node.end_byte();
+        self.expanded.extend(self.variables.get_key_value(name).map(|(name, _)| *name));
         match self.variables.get(name) {
             Some(_) if self.size > MAX_BYTES => {}
             Some((value, _)) => {

@@ -110,6 +110,10 @@ impl<'a> Lexer<'a> {
             b',' => token(Kind::Comma, at + 1),
             b'(' => token(Kind::Open, at + 1),
             b')' => token(Kind::Close, at + 1),
+            // pg_dump puts rows of data after `COPY .. FROM stdin;`.
+            b';' if self.bytes[..at].ends_with(b"FROM stdin") => {
+                token(Kind::Semicolon, self.find(b"\n\\.", at).unwrap_or(at + 1))
+            }
             b';' => token(Kind::Semicolon, at + 1),
             b'.' if !next.is_ascii_digit() || self.follows_operand(at) => token(Kind::Dot, at + 1),
             b'0'..=b'9' | b'.' => self.number(at),
@@ -128,10 +132,12 @@ impl<'a> Lexer<'a> {
             b'*' if dialect == Dialect::MySql && next == b'/' && self.byte(at + 2) != b'*' => {
                 (Lexeme::Blank, at + 2)
             }
-            b'/' if next == b'*' => match self.find(b"*/", at + 2) {
-                Some(end) => (Lexeme::Comment, end),
-                None => token(Kind::Unclosed, at + 2),
-            },
+            b'/' if next == b'*' || self.bytes[at..].starts_with(b"/ * +") => {
+                match self.find(b"*/", at + 2) {
+                    Some(end) => (Lexeme::Comment, end),
+                    None => token(Kind::Unclosed, at + 2),
+                }
+            }
             b'#' => self.hash(at, starts_line),
             // A command to the client, as pg_dump writes them.
             b'\\' if starts_line && opens_name => (Lexeme::Blank, self.line_end(at)),
@@ -164,6 +170,14 @@ impl<'a> Lexer<'a> {
                 match character {
                     '，' => token(Kind::Comma, end),
                     '；' => token(Kind::Semicolon, end),
+                    '‘' => match self.sql[end..self.sql.floor_char_boundary(end + 64)]
+                        .find(['’', '\n'])
+                    {
+                        Some(length) if self.byte(end + length) != b'\n' => {
+                            token(Kind::String, end + length + '’'.len_utf8())
+                        }
+                        _ => self.word(at),
+                    },
                     '（' => token(Kind::Open, end),
                     '）' => token(Kind::Close, end),
                     _ if is_wide_separator(character) => (Lexeme::Blank, end),

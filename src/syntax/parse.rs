@@ -200,26 +200,32 @@ fn repairs(sql: &str, tokens: &[Token], at: usize) -> impl Iterator<Item = Vec<T
     near.filter(|at| *at < tokens.len()).flat_map(move |at| {
         let token = tokens[at];
         let word = |keyword| token.synthetic(Kind::Word, keyword);
+        let bracket = |kind| token.synthetic(kind, NoKeyword);
+        let bracketed = vec![
+            bracket(Kind::Open),
+            token,
+            Token { start: token.end, end: token.end, ..bracket(Kind::Close) },
+        ];
         let readings = match token.kind {
             Kind::Word if has_placeholder(token.text(sql)) => vec![
                 vec![word(AND), token],
                 vec![word(WHERE), token],
                 vec![word(SELECT), token.synthetic(Kind::Operator, NoKeyword), word(FROM), token],
-                vec![
-                    token.synthetic(Kind::Open, NoKeyword),
-                    token,
-                    token.synthetic(Kind::Close, NoKeyword),
-                ],
+                bracketed,
                 vec![Token { kind: Kind::String, ..token }],
                 vec![Token { kind: Kind::Number, ..token }],
                 vec![token, token.synthetic(Kind::Comma, NoKeyword)],
+                vec![word(AND), token, word(AND)],
                 vec![],
             ],
+            // MaxCompute takes a second ON as one more condition.
+            Kind::Word if token.keyword == ON => vec![vec![Token { keyword: AND, ..token }]],
             Kind::Word if may_be_name(token.keyword) => {
                 vec![vec![Token { keyword: NoKeyword, ..token }]]
             }
             Kind::Parameter => vec![
                 vec![Token { kind: Kind::String, ..token }],
+                bracketed,
                 vec![Token { kind: Kind::Operator, ..token }],
             ],
             _ => Vec::new(),

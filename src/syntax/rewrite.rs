@@ -5,8 +5,11 @@ use super::{Cursor, Keyword, Kind, Token};
 pub(super) fn rewrite(query: Cursor) -> Vec<Token> {
     let mut rewriter = Rewriter { rest: query, done: Vec::with_capacity(query.tokens.len()) };
     while let Some(&token) = rewriter.rest.tokens.first() {
-        if !rewriter.special(token) {
-            rewriter.keep(1);
+        if !matches!(token.kind, Kind::Word | Kind::OpenSquare | Kind::Parameter | Kind::String)
+            || !rewriter.special(token)
+        {
+            rewriter.done.push(token);
+            rewriter.drop(1);
         }
     }
     rewriter.done
@@ -161,6 +164,12 @@ impl Rewriter<'_> {
             (Kind::Word, STRAIGHT_JOIN) if matches!(previous.keyword, SELECT | DISTINCT) => {
                 self.drop(1)
             }
+            (Kind::String, _)
+                if token.text(here.sql).starts_with('"') && self.is_at_table_alias() =>
+            {
+                self.done.push(Token { kind: Kind::QuotedName, ..token });
+                self.drop(1);
+            }
             (Kind::OpenSquare, _) if previous.keyword == JOIN => self.rest.step(),
             (Kind::Parameter, _)
                 if matches!(previous.keyword, FROM | JOIN | UPDATE | INTO | USING)
@@ -199,6 +208,15 @@ impl Rewriter<'_> {
             self.punctuate(union, Kind::Close);
         }
         self.keep(1);
+    }
+
+    fn is_at_table_alias(&self) -> bool {
+        let [.., before, last] = self.done[..] else { return false };
+        let names_table =
+            before.kind == Kind::Dot || matches!(before.keyword, Keyword::FROM | Keyword::JOIN);
+        last.keyword == Keyword::AS
+            || last.kind == Kind::Close
+            || names_table && last.is_name() && last.keyword == Keyword::NoKeyword
     }
 
     fn is_in_window(&self) -> bool {

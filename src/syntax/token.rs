@@ -68,7 +68,7 @@ impl Token {
         let text = text.trim_start_matches(|c: char| c.is_ascii_alphabetic());
         let quote = match text.as_bytes() {
             [b'$', rest @ ..] => memchr::memchr(b'$', rest).map_or(1, |end| end + 2),
-            [a, b, c, _, _, _, ..] if a == b && b == c => 3,
+            [a, b, c, _, _, _, ..] if a == b && b == c || !a.is_ascii() => 3,
             _ => 1,
         };
         text.get(quote..text.len().saturating_sub(quote)).unwrap_or_default()

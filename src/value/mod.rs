@@ -16,6 +16,10 @@ use std::hash::{Hash, Hasher};
 pub(crate) type Name = CompactString;
 
 pub(crate) fn name(text: &str) -> Name {
+    // Nearly every name is lower case already, and copying is several times faster.
+    if text.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
+        return text.into();
+    }
     CompactString::from_str_to_lowercase(text)
 }
 

@@ -32,7 +32,7 @@ impl Binder<'_> {
                     | ast::UpdateTableFromKind::AfterSet(tables) => tables,
                 });
                 let is_listed = self.is_listed(&update.table, others.clone());
-                self.from_clause([&update.table].into_iter().filter(|_| !is_listed).chain(others));
+                self.join_all([&update.table].into_iter().filter(|_| !is_listed).chain(others));
                 self.where_clause(update.selection.as_ref());
                 self.uses(update.assignments.iter().map(|assignment| &assignment.value));
             }
@@ -42,7 +42,7 @@ impl Binder<'_> {
                 let others = delete.using.iter().flatten();
                 let tables: Vec<_> =
                     tables.iter().filter(|table| !self.is_listed(table, others.clone())).collect();
-                self.from_clause(tables.into_iter().chain(others));
+                self.join_all(tables.into_iter().chain(others));
                 self.where_clause(delete.selection.as_ref());
             }
             Statement::Merge(merge) => self.merge(merge),

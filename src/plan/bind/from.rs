@@ -55,7 +55,7 @@ fn classify(operator: &JoinOperator) -> (JoinKind, bool, &JoinConstraint) {
 }
 
 impl Binder<'_> {
-    pub(super) fn from_clause<'t>(
+    pub(super) fn join_all<'t>(
         &mut self,
         items: impl IntoIterator<Item = &'t ast::TableWithJoins>,
     ) {

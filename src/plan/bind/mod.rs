@@ -25,7 +25,10 @@ const MAX_VIEW_DEPTH: usize = 500;
 
 /// Each view is planned once, and its plan shared by all that read it.
 #[derive(Default)]
-pub(crate) struct Views(RwLock<FxHashMap<usize, (Arc<View>, Option<Arc<Query>>)>>);
+pub(crate) struct Views(RwLock<FxHashMap<usize, PlannedView>>);
+
+/// Holding the view keeps its address, which is the key, from being used again.
+type PlannedView = (Arc<View>, Option<Arc<Query>>);
 
 /// What a statement can see: the catalog, and what earlier statements of its file have set up.
 pub(crate) struct Environment<'a> {

@@ -253,7 +253,7 @@ impl Binder<'_> {
 
     pub(super) fn select(&mut self, select: &ast::Select) {
         self.touch(select.select_token.0.span);
-        self.from_clause(&select.from);
+        self.join_all(&select.from);
         self.where_clause(select.selection.as_ref());
         for ast::NamedWindowDefinition(window, definition) in &select.named_window {
             let keys = match definition {

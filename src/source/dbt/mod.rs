@@ -248,8 +248,11 @@ impl Contents {
                 let Some((group, name)) = plain(&source["name"]).zip(plain(&table["name"])) else {
                     continue;
                 };
+                let given = &source["schema"];
+                let schema =
+                    plain(given).unwrap_or(if given.is_null() { group } else { "${schema}" });
                 let entry = Source {
-                    schema: plain(&source["schema"]).unwrap_or(group).to_owned(),
+                    schema: schema.to_owned(),
                     table: plain(&table["identifier"]).unwrap_or(name).to_owned(),
                     properties: table.clone(),
                     file: file.clone(),
