@@ -230,3 +230,9 @@ fn explain_gives_a_jobs_dates_tasks_and_query() {
     assert_eq!(plan["tasks"], 25);
     assert!(plan["sql"].as_str().unwrap().contains("ship_day IN ('2022-01-01', "), "{plan}");
 }
+
+#[test]
+fn an_action_that_cannot_be_matched_is_named() {
+    let workflow = r#"{"stages": [{"stageName": "s0", "actions": [{"action_conf": "5f3a9c"}]}]}"#;
+    Project::new(&[("forepaas.json", workflow)]).run("check").exits(0).tells("5f3a9c");
+}
