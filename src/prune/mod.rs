@@ -15,6 +15,7 @@ mod purpose;
 mod reach;
 mod runtime;
 mod scan;
+mod shape;
 
 pub(crate) use condition::{Barrier, Condition, JoinSite};
 pub use count::Reading;

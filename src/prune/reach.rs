@@ -1,6 +1,7 @@
 //! Whether the filters on a key stay the same size as days go by.
 
-use super::judge::{Cause, is_date_key};
+use super::judge::Cause;
+use super::shape::is_date_key;
 use super::{Filter, Inverse, Scan, Verdict};
 use crate::catalog::Level;
 use crate::engine::Layout;

@@ -1,7 +1,7 @@
 //! One read of a table: the conditions that came to it, and its verdict.
 
 use super::condition::{Clause, Condition};
-use super::judge::{Cause, Effect, Judge};
+use super::judge::{Cause, Effect, Judge, is_choice};
 use super::{Setup, Verdict};
 use crate::catalog::{Basis, Level, Table};
 use crate::engine::{Engine, Layout, Matching, Switch};
@@ -265,6 +265,7 @@ impl Scan {
     pub(crate) fn selects_partitions(&self, expr: &Expr) -> bool {
         match expr.kind {
             Kind::And | Kind::Or => expr.args.iter().any(|term| self.selects_partitions(term)),
+            _ if is_choice(expr) => expr.args.iter().any(|term| self.selects_partitions(term)),
             _ if matches!(
                 expr.op(),
                 Some(crate::plan::Op::IsNull | crate::plan::Op::IsNotNull)

@@ -37,6 +37,8 @@ struct Shell<'a> {
     /// The variables that were expanded since they were last assigned.
     expanded: FxHashSet<&'a str>,
     open_branches: usize,
+    /// What the script has written to each path.
+    files: FxHashMap<String, Mapped>,
     found: Vec<(Mapped, &'static Engine)>,
     size: usize,
 }
@@ -82,6 +84,10 @@ impl<'a> Shell<'a> {
         match node.kind() {
             "variable_assignment" => self.assign(node),
             "command" => self.command_each_way(node),
+            "redirected_statement" => {
+                let written = self.written_file(node);
+                self.files.extend(written);
+            }
             // A value chosen by a branch is not known after it.
             "if_statement" | "case_statement" | "while_statement" | "for_statement" => {
                 let branch = node.byte_range();
@@ -154,9 +160,21 @@ impl<'a> Shell<'a> {
         let Some((at, (engine, options))) = clients.next_back() else { return };
         let mut given = sql_arguments(&words[at..], options);
         if given.is_empty() {
-            given.extend(self.input(node));
+            let file =
+                words[at..].iter().find_map(|word| self.files.get(word.text.rsplit('=').next()?));
+            given.extend(file.cloned().or_else(|| self.input(node)));
         }
         self.found.extend(given.into_iter().map(|sql| (sql, engine)));
+    }
+
+    /// The path and text of `cat > path <<END` or `echo .. > path`.
+    fn written_file(&mut self, statement: Node) -> Option<(String, Mapped)> {
+        let holders = [Some(statement), child(statement, "heredoc_redirect")];
+        let redirect =
+            holders.into_iter().flatten().find_map(|holder| child(holder, "file_redirect"))?;
+        self.source(redirect).strip_prefix('>').filter(|rest| !rest.starts_with(['>', '&']))?;
+        let path = self.word(redirect.child_by_field_name("destination")?).text;
+        Some((path, self.output(statement)?))
     }
 
     /// What a command reads: a here-document, a here-string or the command piped into it.
