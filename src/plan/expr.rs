@@ -288,6 +288,13 @@ impl Expr {
         }
     }
 
+    pub(crate) fn function(&self) -> Option<Function> {
+        match &self.kind {
+            Kind::Call(call) => Some(call.function),
+            _ => None,
+        }
+    }
+
     pub(crate) fn builtin(&self) -> Option<Builtin> {
         match self.kind {
             Kind::Call(Call { function: Function::Builtin(builtin), .. }) => Some(builtin),

@@ -60,7 +60,13 @@ impl<'e> Inverse<'e> {
             _ => return None,
         };
         // Months differ in length, so adding one maps several days to the same day.
-        let is_exact = !matches!(&form, Form::Plus(step) if !matches!(step, Value::Integer(_) | Value::Interval(_, Unit::Second | Unit::Minute | Unit::Hour | Unit::Day | Unit::Week)));
+        let is_exact = match &form {
+            Form::Plus(Value::Interval(_, unit)) => {
+                matches!(unit, Unit::Second | Unit::Minute | Unit::Hour | Unit::Day | Unit::Week)
+            }
+            Form::Plus(step) => matches!(step, Value::Integer(_)),
+            _ => true,
+        };
         is_exact.then_some(Self { column, form })
     }
 

@@ -291,19 +291,13 @@ impl Judge<'_> {
 
     /// The call that most surely keeps the planner from evaluating a test.
     fn unevaluated_call<'e>(&self, test: &'e Expr) -> Option<(Verdict, Cause, &'e Expr)> {
-        let mut worst: Option<(Verdict, Cause, &Expr)> = None;
-        for wanted in [Support::No, Support::Unknown] {
-            let found = test.find(Traits::UDF | Traits::VOLATILE, &mut |node| matches!(&node.kind, Kind::Call(call) if self.evaluates(call.function) == wanted));
-            let cause = |call: &Expr| {
-                if matches!(&call.kind, Kind::Call(call) if call.function == Function::Volatile) {
-                    Cause::Volatile
-                } else {
-                    Cause::Udf
-                }
-            };
-            worst = worst.or(found.map(|call| (verdict(wanted), cause(call), call)));
-        }
-        worst
+        [Support::No, Support::Unknown].into_iter().find_map(|wanted| {
+            let is_wanted =
+                &mut |node: &Expr| node.function().is_some_and(|own| self.evaluates(own) == wanted);
+            let call = test.find(Traits::UDF | Traits::VOLATILE, is_wanted)?;
+            let is_builtin = call.function() == Some(Function::Volatile);
+            Some((verdict(wanted), if is_builtin { Cause::Volatile } else { Cause::Udf }, call))
+        })
     }
 
     fn evaluates(&self, function: Function) -> Support {

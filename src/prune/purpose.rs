@@ -36,7 +36,12 @@ pub(super) fn purpose(query: &Query, select: &Select, is_set: bool, may_peek: bo
     let clauses = [&select.filter, &select.having].into_iter().flat_map(Filter::conjuncts);
     let mut exprs =
         query.outputs.iter().filter_map(Output::expr).chain(clauses).chain(&select.other_uses);
-    let counts_rows = &mut |node: &Expr| matches!(&node.kind, Kind::Aggregate(name) if !["max", "min", "distinct", "collect_set"].contains(&name.as_str()));
+    let counts_rows = &mut |node: &Expr| match &node.kind {
+        Kind::Aggregate(name) => {
+            !["max", "min", "distinct", "collect_set"].contains(&name.as_str())
+        }
+        _ => false,
+    };
     let lists_keys = (!is_plain || is_set || query.limit.is_some() && query.is_ordered)
         && !query.is_open()
         && exprs.all(|expr| {

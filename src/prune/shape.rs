@@ -99,7 +99,11 @@ impl Judge<'_> {
             return self.matching.other_functions;
         };
         // A cast to the type that the key has is dropped.
-        let is_idle = matches!(subject.builtin(), Some(Builtin::Cast(kind)) if call.name == "cast" && Some(kind) == self.type_of(inner) && matches!(kind, Type::Date | Type::Text));
+        let is_idle = call.name == "cast"
+            && self.type_of(inner).is_some_and(|kind| {
+                matches!(kind, Type::Date | Type::Text)
+                    && subject.builtin() == Some(Builtin::Cast(kind))
+            });
         let constants = || subject.args.iter().filter_map(|arg| arg.as_literal()?.as_text());
         let is_listed = self.matching.through.iter().any(|entry| match entry.split_once(':') {
             Some((name, "own-unit")) => {

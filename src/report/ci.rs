@@ -1,13 +1,11 @@
-//! Reports for GitHub, GitLab, and the readers of SARIF and JUnit.
+//! Reports for GitHub, GitLab and the readers of JUnit.
 
 use super::json::array;
 use super::{Canvas, full_text, lines, one_line, printable};
-use crate::project::{Report, fingerprint};
-use crate::rules::{Finding, RULES, Severity};
-use crate::source::Place;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use crate::project::fingerprint;
+use crate::rules::{Finding, Severity};
 use rustc_hash::FxHashMap;
-use serde_json::{Value, json};
+use serde_json::json;
 
 pub(super) fn annotation(finding: &Finding, canvas: Canvas) -> String {
     let data = |text: &str| {
@@ -29,7 +27,7 @@ pub(super) fn annotation(finding: &Finding, canvas: Canvas) -> String {
 }
 
 /// For each finding, a name that outlives moved lines and is unique in the report.
-fn fingerprints(findings: &[Finding], canvas: Canvas) -> impl Iterator<Item = String> {
+pub(super) fn fingerprints(findings: &[Finding], canvas: Canvas) -> impl Iterator<Item = String> {
     let mut copies = FxHashMap::<u64, u64>::default();
     findings.iter().map(move |finding| {
         // FNV-1a, since the value must be the same in every release.
@@ -51,56 +49,13 @@ pub(super) fn gitlab(findings: &[Finding], canvas: Canvas) -> String {
             "check_name": finding.rule.name,
             "fingerprint": fingerprint,
             "severity": if finding.severity == Severity::Error { "major" } else { "minor" },
-            "location": { "path": canvas.path(&finding.place), "lines": { "begin": finding.place.start().line, "end": finding.place.end().line } },
+            "location": {
+                "path": canvas.path(&finding.place),
+                "lines": { "begin": finding.place.start().line, "end": finding.place.end().line },
+            },
         })
     });
     array(issues) + "\n"
-}
-
-pub(super) fn sarif(report: &Report, canvas: Canvas) -> String {
-    const IN_PATH: &AsciiSet =
-        &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
-    // Braces mark a message's arguments, and square brackets its links.
-    let message = |text: &str| json!({ "text": text.replace('{', "{{").replace('}', "}}").replace('[', "\\[").replace(']', "\\]") });
-    let location = |place: &Place| {
-        let (start, end) = (place.start(), place.end());
-        json!({
-            "artifactLocation": { "uri": utf8_percent_encode(&canvas.path(place), IN_PATH).to_string() },
-            "region": { "startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column },
-        })
-    };
-    let findings = &report.outcome.findings;
-    let results = findings.iter().zip(fingerprints(findings, canvas)).map(|(finding, fingerprint)| {
-        let related = finding.related.iter().enumerate().map(|(id, (place, label))| json!({ "id": id, "physicalLocation": location(place), "message": message(label) }));
-        json!({
-            "ruleId": finding.rule.name,
-            "ruleIndex": RULES.iter().position(|rule| rule.name == finding.rule.name),
-            "level": finding.severity,
-            "message": message(&full_text(finding)),
-            "locations": [{ "physicalLocation": location(&finding.place) }],
-            "relatedLocations": related.collect::<Value>(),
-            "partialFingerprints": { "prunelint/v1": fingerprint },
-        })
-    });
-    let rules = RULES.iter().map(|rule| {
-        json!({
-            "id": rule.name,
-            "shortDescription": { "text": rule.summary() },
-            "fullDescription": { "text": rule.summary() },
-            "help": { "text": rule.summary(), "markdown": rule.page() },
-            "defaultConfiguration": { "level": rule.severity },
-        })
-    });
-    let tool = json!({ "driver": { "name": "prunelint", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Value>() } });
-    let failures = report
-        .failures
-        .iter()
-        .map(|failure| json!({ "level": "error", "message": message(failure) }));
-    let invocations = json!([{ "executionSuccessful": report.failures.is_empty(), "toolExecutionNotifications": failures.collect::<Value>() }]);
-    format!(
-        "{{\"$schema\": \"https://json.schemastore.org/sarif-2.1.0.json\", \"version\": \"2.1.0\", \"runs\": [{{\n\"tool\": {tool},\n\"invocations\": {invocations},\n\"columnKind\": \"unicodeCodePoints\",\n\"results\": {}}}]}}\n",
-        array(results)
-    )
 }
 
 pub(super) fn junit(findings: &[Finding], canvas: Canvas) -> String {

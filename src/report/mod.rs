@@ -4,6 +4,7 @@ mod catalog;
 mod ci;
 mod explain;
 mod json;
+mod sarif;
 mod snippet;
 mod summary;
 
@@ -123,7 +124,7 @@ pub(crate) fn findings(report: &Report, format: Format, canvas: Canvas) -> Strin
         Format::Json => json::findings(&report.outcome, canvas),
         Format::Github => lines(findings, |finding| ci::annotation(finding, canvas)),
         Format::Gitlab => ci::gitlab(findings, canvas),
-        Format::Sarif => ci::sarif(report, canvas),
+        Format::Sarif => sarif::log(report, canvas),
         Format::Junit => ci::junit(findings, canvas),
     }
 }

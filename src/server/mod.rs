@@ -127,7 +127,10 @@ impl Server {
             let (fix, place) = (finding.fix.as_ref()?, &finding.place);
             let [start, end] = ["start", "end"].map(|end| offset(&place.file, &params["range"][end]));
             (start <= place.range.end && place.range.start <= end).then_some(())?;
-            let edits = fix.edits.iter().map(|edit| json!({ "range": range(&crate::source::Place::new(&place.file, edit.range.clone())), "newText": edit.text }));
+            let edits = fix.edits.iter().map(|edit| {
+let replaced = crate::source::Place::new(&place.file, edit.range.clone());
+json!({ "range": range(&replaced), "newText": edit.text })
+});
             Some(json!({
                 "title": format!("{}{}", fix.title, if fix.is_safe { "" } else { " (may change the result)" }),
                 "kind": "quickfix",

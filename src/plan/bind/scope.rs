@@ -160,7 +160,8 @@ impl Binder<'_> {
         self.reach = self.reach.min(depth);
         let is_ingestion_date = name == "_partitiondate"
             && self.frames[depth].select.source(source).is_some_and(|source| {
-                matches!(&source.input, Input::Table(table) if table.basis == Basis::Name || table.basis != Basis::Unknown && table.is_key("_partitiontime"))
+                let Input::Table(table) = &source.input else { return false };
+                table.basis == Basis::Name || !table.is_unknown() && table.is_key("_partitiontime")
             });
         if is_ingestion_date {
             let time = Expr::column_of(source, &"_partitiontime".into(), self.span());

@@ -32,7 +32,12 @@ impl Query {
         let clauses = query.as_select().into_iter().flat_map(|select| {
             select.conditions().into_iter().chain(Filter::conjuncts(&select.having))
         });
-        let may_vary = &mut |node: &Expr| matches!(&node.kind, Kind::Call(call) if matches!(call.function, Function::Volatile | Function::User(Udf::Volatile | Udf::Plain)));
+        let may_vary = &mut |node: &Expr| {
+            matches!(
+                node.function(),
+                Some(Function::Volatile | Function::User(Udf::Volatile | Udf::Plain))
+            )
+        };
         let is_volatile = outputs()
             .chain(clauses)
             .any(|expr| expr.find(Traits::VOLATILE | Traits::UDF, may_vary).is_some());
