@@ -161,6 +161,7 @@ pub(crate) struct Planner {
     pub carries_into_unmerged_subqueries: bool,
     pub carries_in_one_pass: bool,
     pub substitutes_constants: bool,
+    pub substitutes_into_casts: Support,
     pub folds_constant_relations: Support,
     pub folds_constant_subqueries: Support,
 
@@ -170,6 +171,7 @@ pub(crate) struct Planner {
     pub pushes_having: bool,
     pub pushes_into_except: bool,
     pub pushes_past_volatile_expressions: bool,
+    pub rescans_for_correlations: bool,
     pub pushes_beside_volatile_filters: Support,
     pub pushes_past_common_grouping_keys: bool,
     pub drops_unused_columns_first: bool,

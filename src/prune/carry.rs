@@ -2,10 +2,11 @@
 
 use super::condition::{Barrier, Carried, Clause, Condition, Crossing};
 use super::descend::{Analysis, Role, role};
-use super::implied;
 use super::joins::{Arrivals, distribute};
+use super::{implied, rescan};
 use crate::engine::{Carry, Support};
 use crate::plan::{Expr, Filter, JoinKind, Kind, Node, Op, Select, SourceId, Traits};
+use crate::value::Builtin;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -57,6 +58,9 @@ impl<'p> Analysis<'p> {
         conditions.extend(
             implied::conditions(&select.filter, Clause::Where, planner).into_iter().map(
                 |mut condition| {
+                    if planner.rescans_for_correlations {
+                        condition.rescan = rescan::cause(select, &condition.expr);
+                    }
                     if let Some(volatile) = volatile.filter(|_| !is_simple) {
                         condition.pass(
                             planner.pushes_beside_volatile_filters,
@@ -137,7 +141,8 @@ impl<'p> Analysis<'p> {
         let crossing = link.equality.crossing.as_ref();
         let mut carried =
             Condition { padding: None, crossing: None, is_late: false, ..seed.clone() };
-        let mut is_drawn = !seed.is_late && !link.equality.is_late;
+        // Whether a late filter is still carried hangs on the order of the planner's rules.
+        let (mut is_drawn, mut is_late) = (true, seed.is_late || link.equality.is_late);
         match seed.barrier() {
             // A filter in ON holds for the rows that match, and only those meet the other side.
             Some(Barrier::PreservedSide(site)) => {
@@ -175,11 +180,12 @@ impl<'p> Analysis<'p> {
                 && within.start <= earlier.within.start
                 && earlier.within.end <= within.end;
             let needs_second_pass = is_outer && !is_below || link.column.as_column().is_none();
-            is_drawn &= !(planner.carries_in_one_pass && needs_second_pass);
+            is_late |= planner.carries_in_one_pass && needs_second_pass;
             within = within.start.min(earlier.within.start)..within.end.max(earlier.within.end);
         }
         let passes = match seed.clause {
             _ if !is_drawn => Support::No,
+            _ if is_late && allows(carry, seed) == Support::Yes => Support::Unknown,
             Clause::Constant => planner.folds_constant_relations,
             _ => allows(carry, seed),
         };
@@ -261,7 +267,13 @@ impl<'p> Analysis<'p> {
             for mut condition in
                 placed[index].conditions.iter().filter(is_candidate).cloned().collect::<Vec<_>>()
             {
-                let mut passes = Support::Yes;
+                let is_cast = |side: &&Node| {
+                    matches!(side.builtin(), Some(Builtin::Cast(_))) && !side.is_within(&own)
+                };
+                let has_cast =
+                    equality(&condition.expr).is_some_and(|sides| sides.iter().any(is_cast));
+                let mut passes =
+                    if has_cast { planner.substitutes_into_casts } else { Support::Yes };
                 let expr = condition.expr.replace(Traits::COLUMN, &mut |node| {
                     node.as_column().filter(|column| column.source != source.id)?;
                     let is_inner = |link: &Link| {

@@ -30,6 +30,8 @@ pub(crate) struct Condition {
     pub is_late: bool,
     /// Follows from the OR at `span`, and is not written by itself.
     pub is_implied: bool,
+    /// A subquery in it, for which the planner reads the table again.
+    pub rescan: Option<Span>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +72,7 @@ pub(crate) enum Barrier {
     Except,
     VolatileColumn,
     VolatileFilter,
+    Rescan,
     MergeClause,
 }
 
@@ -121,6 +124,7 @@ impl Condition {
             is_branched: false,
             is_late: false,
             is_implied: false,
+            rescan: None,
         }
     }
 

@@ -6,6 +6,7 @@ use super::condition::{Barrier, Clause, Condition};
 use super::implied;
 use super::known::is_mergeable;
 use super::purpose::{columns_read, purpose};
+use super::rescan;
 use super::scan::Scan;
 use crate::engine::Support;
 use crate::plan::{
@@ -280,7 +281,7 @@ impl<'p> Analysis<'p> {
             let Input::Query(inner, origin) = &source.input else {
                 self.scans.extend(Scan::new(
                     source,
-                    &arrivals.conditions,
+                    &rescan::applied(&arrivals.conditions),
                     self.setup,
                     purpose,
                     self.view,

@@ -4,7 +4,9 @@ use super::condition::{Barrier, Clause, Condition, Crossing, JoinSite};
 use super::evaluate::rejects_nulls;
 use super::implied;
 use crate::engine::{Narrowing, Planner, Support};
-use crate::plan::{From, Join, JoinKind, Kind, Select, SourceId, Traits};
+use crate::plan::{
+    Column, Expr, From, Join, JoinKind, Kind, Select, SourceId, SubqueryForm, Traits,
+};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -132,7 +134,17 @@ impl Joins<'_> {
         };
         let best =
             rejecting.max_by_key(|condition| (condition.is_live(), is_first_hand(condition)));
+        let asks_udf = |condition: &Condition| {
+            condition.is_live()
+                && condition.expr.has(Traits::UDF)
+                && condition.expr.mentions(sources)
+                && condition.expr.is_within(sources)
+        };
         let is_narrowed = match (narrowing, best) {
+            // The planner calls the function with NULL to find out.
+            (Narrowing::Evaluated, None) if is_padded && above.iter().any(asks_udf) => {
+                Support::Unknown
+            }
             (Narrowing::Never, _) | (_, None) => Support::No,
             (Narrowing::Strict | Narrowing::Evaluated, Some(condition)) if condition.is_live() => {
                 Support::Yes
@@ -158,9 +170,13 @@ impl Joins<'_> {
 
     /// A planner that works in one pass makes joins of subqueries only after narrowing.
     fn is_in_time(&self, condition: &Condition) -> bool {
+        let is_joined = &mut |node: &Expr| {
+            node.as_subquery().is_some_and(|own| own.form != SubqueryForm::Scalar)
+        };
+        let is_outer = |column: &Column| self.select.source(column.source).is_none();
         !self.planner.carries_in_one_pass
-            || !condition.expr.has(Traits::SUBQUERY)
-                && !condition.expr.any_column(|column| self.select.source(column.source).is_none())
+            || condition.expr.find(Traits::SUBQUERY, is_joined).is_none()
+                && (self.select.grouping.is_some() || !condition.expr.any_column(is_outer))
     }
 
     fn site(

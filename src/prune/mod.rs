@@ -13,6 +13,7 @@ mod judge;
 mod known;
 mod purpose;
 mod reach;
+mod rescan;
 mod runtime;
 mod scan;
 mod shape;

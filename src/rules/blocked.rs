@@ -32,6 +32,10 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
         Barrier::Materialized => {
             (inside, Some("Or let the CTE be inlined, as NOT MATERIALIZED does.".to_owned()))
         }
+        Barrier::Rescan => (
+            "Correlate the subquery only by equalities with its own columns, or write it as a join.".to_owned(),
+            None,
+        ),
         Barrier::MergeClause => (
             format!(
                 "Put the target's filter in ON, and the source's in its subquery: {}",

@@ -44,6 +44,7 @@ pub(super) fn barrier_name(barrier: &Barrier) -> &'static str {
         Barrier::Except => "an EXCEPT",
         Barrier::VolatileColumn => "a select list with a non-deterministic column",
         Barrier::VolatileFilter => "a filter with a non-deterministic call",
+        Barrier::Rescan => "a correlated subquery, for which the table is read again",
         Barrier::MergeClause => "the clauses of a MERGE",
     }
 }
