@@ -152,7 +152,11 @@ impl Rewriter<'_> {
                     self.rest.step();
                 }
             }
-            (Kind::Word, UNION) if previous.kind != Kind::Close => self.close_branch(token),
+            (Kind::Word, UNION | INTERSECT | EXCEPT)
+                if previous.kind != Kind::Close && previous.kind != Kind::Operator =>
+            {
+                self.close_branch(token)
+            }
             // Impala's `VALUES (1 AS x)`.
             (Kind::Word, VALUES) if next.skip(2).keyword() == AS => {
                 self.emit(token, &[SELECT]);
@@ -193,8 +197,8 @@ impl Rewriter<'_> {
         self.done.extend(call.until(self.rest).tokens.last());
     }
 
-    /// Hive and Impala let a branch of a union have ORDER BY and LIMIT without brackets.
-    fn close_branch(&mut self, union: Token) {
+    /// Hive and Impala let a branch of a set operation have ORDER BY and LIMIT without brackets.
+    fn close_branch(&mut self, operator: Token) {
         let (mut depth, mut is_limited) = (0, false);
         let start = self.done.iter().rposition(|token| {
             depth += token.nesting();
@@ -205,7 +209,7 @@ impl Rewriter<'_> {
             start.filter(|at| is_limited && self.done[*at].keyword == Keyword::SELECT)
         {
             self.done.insert(start, self.done[start].synthetic(Kind::Open, Keyword::NoKeyword));
-            self.punctuate(union, Kind::Close);
+            self.punctuate(operator, Kind::Close);
         }
         self.keep(1);
     }
