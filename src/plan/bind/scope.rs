@@ -149,8 +149,10 @@ impl Binder<'_> {
             return Expr::leaf(Kind::Parameter(name.clone()), span);
         }
         // The DDL may be older than the query.
-        let only = match &self.frame().select.sources[..] {
-            [only] => only.id,
+        let is_stored = |source: &&Source| !matches!(&source.input, Input::Table(table) if table.name.is_empty());
+        let mut stored = self.frame().select.sources.iter().filter(is_stored);
+        let only = match (stored.next(), stored.next()) {
+            (Some(only), None) => only.id,
             _ => UNRESOLVED,
         };
         Expr::column_of(only, name, span)
