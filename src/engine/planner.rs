@@ -167,6 +167,7 @@ pub(crate) struct Planner {
 
     pub splits_or_by_column: bool,
     pub splits_or_above_outer_joins: bool,
+    pub splits_or_with_unevaluated_calls: bool,
     pub pushes_renamed_keys_past_windows: bool,
     pub pushes_having: bool,
     pub pushes_into_except: bool,

@@ -274,6 +274,7 @@ impl<'p> Analysis<'p> {
                     equality(&condition.expr).is_some_and(|sides| sides.iter().any(is_cast));
                 let mut passes =
                     if has_cast { planner.substitutes_into_casts } else { Support::Yes };
+                let mut replaced = None;
                 let expr = condition.expr.replace(Traits::COLUMN, &mut |node| {
                     node.as_column().filter(|column| column.source != source.id)?;
                     let is_inner = |link: &Link| {
@@ -295,11 +296,18 @@ impl<'p> Analysis<'p> {
                             Carry::Comparisons | Carry::Anything
                         ) && matches!(condition.expr.kind, Kind::Or)
                     }) {
+                        // One pass replaces one column.
+                        if planner.carries_in_one_pass
+                            && *replaced.get_or_insert(node.fingerprint) != node.fingerprint
+                        {
+                            passes = Support::Unknown;
+                        }
                         return Some(twin.column.at(node.span));
                     }
                     let filters = self.filters_on(select, placed, node);
                     let usable = filters.iter().filter(|seed| {
                         seed.is_live()
+                            && seed.expr.op() != Some(Op::Same)
                             && (seed.clause == Clause::Constant
                                 || planner.substitutes_constants
                                 || planner.carries_across_inner_joins == Carry::Anything

@@ -212,9 +212,15 @@ impl<'p> Analysis<'p> {
             .find(|expr| expr.has(Traits::VOLATILE));
 
         let renaming = windows.first().filter(|_| !planner.pushes_renamed_keys_past_windows);
+        let is_beside_subquery = inherited.iter().any(|own| own.expr.has(Traits::SUBQUERY));
         let inherited = inherited.into_iter().map(|condition| {
+            // A constant is inferred for the old name too, unless a subquery gets in the way.
+            let passes = match condition.pinned_value() {
+                None => Support::No,
+                Some(_) if is_beside_subquery => Support::Unknown,
+                Some(_) => Support::Yes,
+            };
             let is_renamed = renaming.is_some()
-                && condition.pinned_value().is_none()
                 && condition.expr.any_column(|column| {
                     column.source == source
                         && query.output(&column.name, condition.span).is_some_and(|output| {
@@ -225,7 +231,7 @@ impl<'p> Analysis<'p> {
             if let Some(window) = renaming
                 .filter(|window| is_renamed && is_made_of(&condition.expr, &window.partition_by))
             {
-                condition.block(Barrier::RenamedKey, window.span);
+                condition.pass(passes, Barrier::RenamedKey, window.span);
             }
             condition
         });

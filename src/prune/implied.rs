@@ -1,8 +1,9 @@
 //! The filters that follow from an OR, and that can go where the whole OR cannot.
 
 use super::condition::{Clause, Condition};
+use crate::catalog::Udf;
 use crate::engine::Planner;
-use crate::plan::{Expr, Filter, Kind, Node, Traits};
+use crate::plan::{Expr, Filter, Function, Kind, Node, Traits};
 
 /// Planners give up on larger ones too.
 const MAX_BRANCHES: usize = 64;
@@ -26,7 +27,7 @@ pub(super) fn conditions(
             })
         };
         let mut implied: Vec<_> = first.iter().filter(is_common).cloned().collect();
-        if planner.splits_or_by_column {
+        if planner.splits_or_by_column && may_split(or, planner) {
             implied.extend(first.iter().filter_map(|term| on_column(or, sole_column(term)?)));
         }
         implied.retain(|expr| expr.fingerprint != or.fingerprint && !expr.has(Traits::VOLATILE));
@@ -37,6 +38,17 @@ pub(super) fn conditions(
         }));
     }
     conditions
+}
+
+pub(super) fn may_split(or: &Expr, planner: &Planner) -> bool {
+    let is_unevaluated = &mut |node: &Expr| {
+        matches!(
+            node.function(),
+            Some(Function::Volatile | Function::User(Udf::Volatile | Udf::Opaque))
+        )
+    };
+    planner.splits_or_with_unevaluated_calls
+        || or.find(Traits::UDF | Traits::VOLATILE, is_unevaluated).is_none()
 }
 
 /// The fingerprint of the one column that an expression depends on.

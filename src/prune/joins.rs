@@ -176,7 +176,8 @@ impl Joins<'_> {
         let is_outer = |column: &Column| self.select.source(column.source).is_none();
         !self.planner.carries_in_one_pass
             || condition.expr.find(Traits::SUBQUERY, is_joined).is_none()
-                && (self.select.grouping.is_some() || !condition.expr.any_column(is_outer))
+                && (self.select.grouping.is_some() && condition.clause == Clause::Where
+                    || !condition.expr.any_column(is_outer))
     }
 
     fn site(
@@ -217,6 +218,8 @@ impl Joins<'_> {
             if condition.clause == Clause::Where && condition.carried.is_none() {
                 condition.padding = Some(site.clone());
             }
+            // Subqueries are made joins while this join is still an outer one.
+            condition.rescan = None;
             condition.is_late |= side.is_narrowed_late && condition.crossing.is_none();
             condition.pass(side.is_narrowed, Barrier::PaddedSide, join.span);
         }

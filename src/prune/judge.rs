@@ -1,5 +1,6 @@
 //! Decides what one condition, having reached a table, does for its keys.
 
+use super::implied::may_split;
 use super::{Bindings, Verdict};
 use crate::catalog::{Key, Level, Table, Udf};
 use crate::engine::{Matching, Planner, Runtime, Support, Switch};
@@ -177,6 +178,12 @@ impl Judge<'_> {
                 test,
                 culprit: Some((*branch).clone()),
             };
+        }
+        if let Some((verdict, cause, call)) = self
+            .unevaluated_call(or)
+            .filter(|_| worst.verdict < Verdict::Full && !may_split(or, self.planner))
+        {
+            return Effect { verdict, cause: Some(cause), test, culprit: Some(call.at(call.span)) };
         }
         let is_union = effects.iter().filter(|(effect, _)| effect.names_key()).count() > 1;
         match verdict(self.matching.or) {
