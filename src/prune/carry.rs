@@ -171,6 +171,8 @@ impl<'p> Analysis<'p> {
                 self.enclosing.last().map_or(Role::Value, |enclosing| enclosing.role),
             ),
         };
+        is_late |= origin.is_some_and(|origin| placed[origin].is_narrowed_late)
+            && seed.clause != Clause::Constant;
         let padded = origin.and_then(|origin| placed[origin].padded_within.as_ref());
         is_drawn &= planner.carries_from_padded_side
             || padded.is_none_or(|side| side.contains(&select.sources[link.to].id));

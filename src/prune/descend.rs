@@ -214,9 +214,10 @@ impl<'p> Analysis<'p> {
         let renaming = windows.first().filter(|_| !planner.pushes_renamed_keys_past_windows);
         let is_beside_subquery = inherited.iter().any(|own| own.expr.has(Traits::SUBQUERY));
         let inherited = inherited.into_iter().map(|condition| {
-            // A constant is inferred for the old name too, unless a subquery gets in the way.
+            // The filter may be inferred for the old name: from a constant, or through a join.
             let passes = match condition.pinned_value() {
-                None => Support::No,
+                None if select.sources.len() == 1 => Support::No,
+                None => Support::Unknown,
                 Some(_) if is_beside_subquery => Support::Unknown,
                 Some(_) => Support::Yes,
             };

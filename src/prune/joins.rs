@@ -16,6 +16,8 @@ pub(super) struct Arrivals {
     pub conditions: Vec<Condition>,
     /// The innermost side of an outer join on which it is still padded with NULLs.
     pub padded_within: Option<Range<SourceId>>,
+    /// It is still padded when the planner first carries filters.
+    pub is_narrowed_late: bool,
 }
 
 pub(super) fn distribute(
@@ -26,7 +28,7 @@ pub(super) fn distribute(
     let mut joins =
         Joins { select, planner, arrivals: vec![Arrivals::default(); select.sources.len()] };
     if let Some(from) = &select.from {
-        joins.descend(from, Arrivals { conditions, padded_within: None }, false);
+        joins.descend(from, Arrivals { conditions, ..Arrivals::default() }, false);
     }
     joins.arrivals
 }
@@ -105,7 +107,11 @@ impl Joins<'_> {
             };
             self.descend(
                 side.from,
-                Arrivals { conditions, padded_within },
+                Arrivals {
+                    conditions,
+                    padded_within,
+                    is_narrowed_late: above.is_narrowed_late || side.is_narrowed_late,
+                },
                 is_padded_above || side.is_padded,
             );
         }
