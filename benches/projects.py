@@ -52,7 +52,7 @@ def spark_schema() -> Files:
 
 
 def spark_jobs(count: int) -> Files:
-    period = etl.Period("DATE '2024-03-01'", "DATE '2024-03-08'")
+    period = etl.Period("date_sub(current_date(), 8)", "date_sub(current_date(), 1)")
     return spark_schema() | {etl.job_path(number): etl.job(number, period=period) for number in range(count)}
 
 

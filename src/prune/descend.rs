@@ -215,7 +215,8 @@ impl<'p> Analysis<'p> {
         let is_beside_subquery = inherited.iter().any(|own| own.expr.has(Traits::SUBQUERY));
         let inherited = inherited.into_iter().map(|condition| {
             // The filter may be inferred for the old name: from a constant, or through a join.
-            let passes = match condition.pinned_value() {
+            let pinned = condition.pinned_value().filter(|_| condition.expr.op() != Some(Op::Same));
+            let passes = match pinned {
                 None if select.sources.len() == 1 => Support::No,
                 None => Support::Unknown,
                 Some(_) if is_beside_subquery => Support::Unknown,

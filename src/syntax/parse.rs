@@ -62,9 +62,16 @@ fn parse_as(text: Cursor, dialect: Dialect, production: Production) -> Result<Pa
         let mut tried =
             repairs(text.sql, &tokens, failure.at).map(|repaired| (attempt(&repaired), repaired));
         let better = tried.find(|(outcome, repaired)| {
-            outcome.as_ref().err().is_none_or(|next| {
-                let next = innermost(Cursor::new(text.sql, repaired), dialect, next.clone());
+            let is_further = |next: &Failure| {
                 offset(repaired, next.at.saturating_sub(1)) > offset(&tokens, failure.at)
+            };
+            outcome.as_ref().err().is_none_or(|next| {
+                is_further(next)
+                    || is_further(&innermost(
+                        Cursor::new(text.sql, repaired),
+                        dialect,
+                        next.clone(),
+                    ))
             })
         });
         drop(tried);

@@ -62,8 +62,8 @@ def _faults(database: Database, original: str, fixed: str) -> Iterator[str]:
     if before != after:
         yield f"it loses {(before - after).total()} rows and adds {(after - before).total()}"
     read_before, read_after = database.partitions(original), database.partitions(fixed)
-    # Filters that contradict each other read nothing to begin with.
-    if read_after >= max(read_before, 1):
+    # Where filters contradict each other, PostgreSQL may read nothing to begin with.
+    if read_after >= read_before > 0:
         yield f"it reads {read_after} partitions, and read {read_before} before"
 
 
