@@ -123,7 +123,8 @@ impl Scan {
             (count <= sizes.len() as u64 && total.is_some())
                 .then(|| sizes.into_iter().take(count as usize).fold(0, u64::saturating_add))
         };
-        if self.verdict != Verdict::Pruned {
+        // A pasted condition may hold an OR, which widens what the others allow.
+        if self.verdict != Verdict::Pruned || self.has_placeholder() {
             let bytes = largest(&partitions.iter().collect::<Vec<_>>(), total.unwrap_or(0));
             return Reading { read: total.filter(|_| self.verdict == Verdict::Full), total, bytes };
         }

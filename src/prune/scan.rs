@@ -243,6 +243,11 @@ impl Scan {
         }
     }
 
+    /// Whether a placeholder stands for a whole condition, which may hold the filter.
+    pub(crate) fn has_placeholder(&self) -> bool {
+        self.filters.iter().any(|filter| filter.effect.cause == Some(Cause::Placeholder))
+    }
+
     pub(crate) fn key_filters(&self) -> impl Iterator<Item = &Filter> + Clone {
         self.filters.iter().filter(|filter| filter.effect.names_key())
     }

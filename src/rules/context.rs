@@ -158,7 +158,7 @@ impl<'a> Context<'a> {
             .collect();
         if !filters.is_empty()
             && (self.scan.verdict <= Verdict::Runtime && !self.is_open()
-                || self.has_placeholder()
+                || self.scan.has_placeholder()
                 || self.scan.purpose == Purpose::Keys)
         {
             filters.clear();
@@ -183,11 +183,6 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Whether the filter may be in a placeholder that stands for a whole condition.
-    fn has_placeholder(&self) -> bool {
-        self.scan.filters.iter().any(|filter| filter.effect.cause == Some(Cause::Placeholder))
-    }
-
     /// Whether the scan should be limited to some partitions at all.
     pub(super) fn needs_filter(&self) -> bool {
         let is_rebuilt_whole = self
@@ -198,7 +193,7 @@ impl<'a> Context<'a> {
         self.scan.purpose == Purpose::Rows
             && !self.scan.passes_key_out
             && !is_rebuilt_whole
-            && !self.has_placeholder()
+            && !self.scan.has_placeholder()
     }
 
     pub(super) fn declares_full_scan(&self) -> bool {

@@ -36,6 +36,8 @@ struct Shell<'a> {
     replaced: Vec<(&'a str, Mapped)>,
     /// The variables that were expanded since they were last assigned.
     expanded: FxHashSet<&'a str>,
+    /// Parts of a query that were last assigned by adding to them. A loop may add any number.
+    growing: FxHashSet<&'a str>,
     open_branches: usize,
     /// What the script has written to each path.
     files: FxHashMap<String, Mapped>,
@@ -91,7 +93,11 @@ impl<'a> Shell<'a> {
             // A value chosen by a branch is not known after it.
             "if_statement" | "case_statement" | "while_statement" | "for_statement" => {
                 let branch = node.byte_range();
-                self.variables.retain(|_, (value, at)| is_prose(value) || !branch.contains(at));
+                let is_loop = is_choice == 0;
+                self.variables.retain(|name, (value, at)| {
+                    let is_unfinished = is_loop && self.growing.contains(name);
+                    !branch.contains(at) || is_prose(value) && !is_unfinished
+                });
             }
             _ => {}
         }
@@ -103,6 +109,7 @@ impl<'a> Shell<'a> {
 
     fn assign(&mut self, node: Node) {
         let Some(name) = node.child_by_field_name("name") else { return };
+        let was_run = self.expanded.remove(self.source(name));
         let mut value = Mapped::default();
         if self.text[name.end_byte()..].starts_with("+=") {
             self.variable(self.source(name), name, &mut value);
@@ -111,7 +118,13 @@ impl<'a> Shell<'a> {
             self.expand(word, &mut value);
         }
         let name = self.source(name);
-        let was_used = self.expanded.remove(name);
+        let is_extended = self.expanded.remove(name);
+        let was_used = was_run || is_extended;
+        if is_extended && !value.text.to_lowercase().contains("select") {
+            self.growing.insert(name);
+        } else {
+            self.growing.remove(name);
+        }
         let old = self.variables.insert(name, (value, node.start_byte()));
         if self.open_branches == 0 {
             self.replaced.retain(|(own, _)| *own != name || was_used);
