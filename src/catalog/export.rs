@@ -4,7 +4,7 @@ use super::{Basis, Bound, Definition, Fact, Level, Partition, Table, dbt};
 use crate::engine::{Engine, Layout};
 use crate::source::{File, Place};
 use crate::syntax::split_name;
-use crate::value::{Name, Value, name};
+use crate::value::{Name, Type, Unit, Value, name};
 use anyhow::{Context, Result, bail, ensure};
 use percent_encoding::percent_decode_str;
 use rustc_hash::FxHashSet;
@@ -34,10 +34,13 @@ impl Row {
         let groups: Vec<_> = text.split([',', '.', ' ', '\u{a0}', '\u{202f}', '\'']).collect();
         let is_grouped = groups[1..].iter().all(|group| group.len() == 3);
         let whole = is_grouped.then(|| groups.concat().parse().ok()).flatten();
-        let number = whole.or_else(|| text.replace(',', ".").parse::<f64>().ok().map(|n| n as u64));
-        number
-            .map(Some)
-            .with_context(|| format!("`{text}` is not a number, in column {}", headings[0]))
+        if whole.is_some() {
+            return Ok(whole);
+        }
+        let number: f64 = (text.replace(',', ".").parse().ok())
+            .with_context(|| format!("`{text}` is not a number, in column {}", headings[0]))?;
+        // Tools write NaN or -1 for a size that they do not know.
+        Ok((number.is_finite() && number >= 0.0).then_some(number as u64))
     }
 }
 
@@ -160,7 +163,8 @@ fn add_column(row: &Row, table: &mut Table, engine: &Engine) -> Result<()> {
     match name(flag).as_str() {
         "false" | "no" | "0" | "n" | "f" => table.add_column(column, kind),
         "true" | "yes" | "1" | "y" | "t" if row.has(&KEY_FLAG[1..]) => {
-            table.partition_by_time(column, kind, None)
+            // The export has no grain. A date's is a day or more, and a timestamp's may be an hour.
+            table.partition_by_time(column, kind, (kind == Some(Type::Date)).then_some(Unit::Day))
         }
         "true" | "yes" | "1" | "y" | "t" => {
             table.add_level(Level::on(Layout::Directory, column), kind)
@@ -187,11 +191,12 @@ fn add_partition(row: &Row, table: &mut Table) -> Result<()> {
             table.add_level(Level::on(Layout::Directory, key), None);
         }
         let value = percent_decode_str(value.trim().trim_matches('\'')).decode_utf8_lossy();
-        let value = match &*value {
-            "__NULL__" | "__HIVE_DEFAULT_PARTITION__" => Value::Null,
-            text => Value::Text(text.into()),
-        };
-        bounds.push(Bound::Values(vec![vec![value]]));
+        bounds.push(match &*value {
+            "__NULL__" | "__HIVE_DEFAULT_PARTITION__" => Bound::Values(vec![vec![Value::Null]]),
+            // Rows that are still streaming in, or out of range.
+            "__UNPARTITIONED__" | "__STREAMING_UNPARTITIONED__" => Bound::Any,
+            text => Bound::Values(vec![vec![Value::Text(text.into())]]),
+        });
     }
     let bytes = row.number(&["data_length", "total_logical_bytes"])?;
     table.partitions.push(Partition { bounds, bytes });

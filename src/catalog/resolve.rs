@@ -107,6 +107,7 @@ impl<'a> Resolver<'a> {
         if table.basis == Basis::Config {
             table.levels.iter_mut().for_each(|level| level.layout = usual_layout(self.family));
         }
+        table.take_grain_from_partitions();
         Relation::Table(Arc::new(table))
     }
 
@@ -187,6 +188,7 @@ impl<'a> Resolver<'a> {
                 Fact::Addition(addition) => {
                     addition.columns.iter().for_each(|c| table.add_column(c.name.clone(), c.kind));
                     table.indexes.extend(addition.indexes.iter().cloned());
+                    table.is_retyped |= addition.is_retyped;
                     if !addition.primary_key.is_empty() {
                         table.primary_key.clone_from(&addition.primary_key);
                     }

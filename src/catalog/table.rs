@@ -19,6 +19,8 @@ pub(crate) struct Table {
     pub indexes: Vec<Level>,
     pub primary_key: Vec<Name>,
     pub requires_filter: bool,
+    /// An ALTER changes some column's type, so those here may be out of date.
+    pub is_retyped: bool,
     pub basis: Basis,
     pub place: Option<Place>,
 }
@@ -41,6 +43,8 @@ pub(crate) enum Basis {
 pub(crate) struct Column {
     pub name: Name,
     pub kind: Option<Type>,
+    /// Its type and collation, where DDL gives them. Two columns with the same compare alike.
+    pub declaration: Option<Name>,
 }
 
 /// One level of partitioning, or one index.
@@ -97,6 +101,16 @@ impl Level {
     }
 }
 
+impl Partition {
+    /// The value that it is named by on one level.
+    pub(crate) fn value(&self, level: usize) -> Option<&Value> {
+        match self.bounds.get(level)? {
+            Bound::Values(rows) => rows.first()?.first(),
+            _ => None,
+        }
+    }
+}
+
 impl Key {
     pub(crate) fn text(&self) -> &str {
         self.expression.as_deref().unwrap_or(&self.column)
@@ -126,7 +140,7 @@ impl Table {
 
     pub(crate) fn add_column(&mut self, name: Name, kind: Option<Type>) {
         if self.column(&name).is_none() {
-            self.columns.push(Column { name, kind });
+            self.columns.push(Column { name, kind, declaration: None });
         }
     }
 
@@ -154,7 +168,6 @@ impl Table {
         kind: Option<Type>,
         grain: Option<Unit>,
     ) {
-        let grain = grain.or(Some(Unit::Day));
         if column.starts_with("_partition") {
             self.is_complete = false;
             self.add_level(
@@ -169,6 +182,25 @@ impl Table {
             _ => Level::on(Layout::Time, column).by(grain),
         };
         self.add_level(level, kind);
+    }
+
+    /// BigQuery names a partition by its year, month, day or hour, so the name's length is the grain.
+    pub(crate) fn take_grain_from_partitions(&mut self) {
+        let [level @ Level { layout: Layout::Time | Layout::Datetime, .. }] = &mut self.levels[..]
+        else {
+            return;
+        };
+        let grain = self.partitions.iter().find_map(|partition| {
+            let name = partition.value(0)?.as_text()?;
+            match name.len() {
+                4 => Some(Unit::Year),
+                6 => Some(Unit::Month),
+                8 => Some(Unit::Day),
+                10 if !name.contains('-') => Some(Unit::Hour),
+                _ => None,
+            }
+        });
+        level.grain = grain.or(level.grain);
     }
 
     /// MaxCompute's text key, generated from a time column.

@@ -55,6 +55,18 @@ pub(crate) struct Advice {
     pub subquery: Option<String>,
 }
 
+/// What calls mean on the engine. Each is a name, or `name:argument` where a constant matters.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Meaning {
+    /// Measured or documented to mean what `Builtin` takes them to, so a fix may undo them.
+    pub exact: Vec<String>,
+    /// They mean something else here, and are not evaluated.
+    pub unlike: Vec<String>,
+    /// A plain `timestamp` is an instant, whose date depends on a time zone.
+    pub timestamp_has_zone: bool,
+}
+
 /// A SQL engine: its dialect, its built-in functions and what its planner can do.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -82,6 +94,8 @@ pub struct Engine {
     pub(crate) spelling: Spelling,
     #[serde(default)]
     pub(crate) advice: Advice,
+    #[serde(default)]
+    pub(crate) meaning: Meaning,
     pub(crate) planner: Planner,
     #[serde(skip)]
     builtins: OnceLock<FxHashMap<&'static str, BuiltinKind>>,
@@ -126,12 +140,9 @@ impl Engine {
 
     /// Reads a type's name, in lower case.
     pub(crate) fn type_named(&self, spelled: &str) -> Type {
+        let is_plain = spelled.starts_with("timestamp") && !spelled.starts_with("timestamp_ntz");
         match Type::parse(spelled) {
-            Type::Datetime
-                if self.dialect == Dialect::BigQuery && spelled.starts_with("timestamp") =>
-            {
-                Type::Timestamp
-            }
+            Type::Datetime if is_plain && self.meaning.timestamp_has_zone => Type::Timestamp,
             kind => kind,
         }
     }

@@ -5,19 +5,21 @@ use crate::plan::{Expr, Kind, Traits};
 use crate::prune::{Condition, Filter, Scan};
 use crate::source::{Script, Span};
 use crate::syntax::{self, Keyword, Token};
+use regex::Regex;
 use std::ops::Range;
+use std::sync::{Arc, LazyLock};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Editor<'a> {
-    pub(super) script: &'a Script,
-    pub(super) tokens: &'a [Token],
+    pub script: &'a Script,
+    /// Those of the whole script.
+    pub tokens: &'a [Token],
+    pub statement: Span,
+    /// The scripts of the views that the statement reads.
+    pub views: &'a [Arc<Script>],
 }
 
 impl<'a> Editor<'a> {
-    pub(crate) fn new(script: &'a Script, tokens: &'a [Token]) -> Self {
-        Self { script, tokens }
-    }
-
     /// The text as the user wrote it. `None` if a variable or template gave some of it.
     pub(super) fn written(&self, span: Span) -> Option<&'a str> {
         self.script.file.text.get(self.script.editable(span)?)
@@ -25,17 +27,20 @@ impl<'a> Editor<'a> {
 
     /// Text that may be moved or repeated. A positional parameter would be bound to another value.
     pub(super) fn portable(&self, span: Span) -> Option<&'a str> {
-        let first = self.tokens.partition_point(|token| token.start < span.start);
-        let mut inside = self.tokens[first..].iter().take_while(|token| token.start < span.end);
-        let is_positional = |token: &Token| ["?", "%s"].contains(&token.text(self.script.text()));
-        self.written(span).filter(|_| !inside.any(is_positional))
+        let mut inside = self.tokens[self.indices(span)].iter();
+        let is_fixed = !inside.any(|token| is_positional(token.text(self.script.text())));
+        is_fixed.then(|| self.written(span))?
+    }
+
+    pub(super) fn indices(&self, span: Span) -> Range<usize> {
+        self.tokens.partition_point(|token| token.start < span.start)
+            ..self.tokens.partition_point(|token| token.start < span.end)
     }
 
     /// The tokens of a span, with the brackets that hold nothing else.
     pub(super) fn bracketed(&self, span: Span) -> Option<Range<usize>> {
         (span.script == self.script.id).then_some(())?;
-        let mut range = self.tokens.partition_point(|token| token.start < span.start)
-            ..self.tokens.partition_point(|token| token.start < span.end);
+        let mut range = self.indices(span);
         while self.kind_at(range.start.wrapping_sub(1)) == Some(syntax::Kind::Open)
             && self.kind_at(range.end) == Some(syntax::Kind::Close)
         {
@@ -180,7 +185,7 @@ impl<'a> Editor<'a> {
         let and = self.cased(" AND ", carried.via);
         let text = filters.iter().map(restate).collect::<Option<Vec<_>>>()?.join(&and);
 
-        let is_safe = filters.iter().all(|condition| {
+        let is_sound = filters.iter().all(|condition| {
             condition.carried.as_ref().is_some_and(|own| own.may_be_written)
                 && self.portable(condition.span).is_some()
                 && !condition.expr.has(Traits::UDF | Traits::VOLATILE)
@@ -194,10 +199,20 @@ impl<'a> Editor<'a> {
             .written(carried.via)
             .is_some_and(|text| text.contains('=') && !text.contains(['!', ',', '(']));
         let insertion = vec![(self.span_of(equality).after(), format!("{and}{text}"))];
-        let rewrite = (is_safe && is_term && is_equality)
-            .then(|| Rewrite::new("Repeat the filter across the join", true, insertion));
+        let rewrite = (is_sound && is_term && is_equality && !self.has_join_mark(self.statement))
+            .then(|| {
+                Rewrite::new("Repeat the filter across the join", self.is_all_settled(), insertion)
+            });
         Some((text, rewrite.flatten()))
     }
+}
+
+/// Whether a token is, or holds, a hole that is filled by its order: `?`, `{}` or `%s`.
+fn is_positional(token: &str) -> bool {
+    static HOLE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\A\?\z|\{([:!][^}]*)?\}|%[-.0-9]*[sd]").expect("valid"));
+    let is_date_format = token.contains("%Y");
+    HOLE.is_match(token) && !is_date_format
 }
 
 /// Whether no NOT has been pushed into the condition.

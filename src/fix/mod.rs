@@ -3,6 +3,7 @@
 mod editor;
 mod moves;
 mod ranges;
+mod settled;
 
 pub(crate) use editor::Editor;
 

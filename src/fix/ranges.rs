@@ -3,7 +3,7 @@
 use super::{Editor, Rewrite};
 use crate::engine::Engine;
 use crate::plan::{Expr, Kind, Node, Op, Traits};
-use crate::prune::{Bindings, Filter, Inverse, Scan};
+use crate::prune::{Bindings, Clause, Filter, Inverse, Scan};
 use crate::source::Span;
 use crate::syntax;
 use crate::value::{Builtin, Type, Unit, Value};
@@ -13,28 +13,41 @@ const MAX_LIST: usize = 100;
 /// The first value that reaches a result, and the first past it, as SQL.
 type Bounds = (String, Option<String>);
 
+/// A comparison in other words.
+struct Restated {
+    span: Span,
+    text: String,
+    is_safe: bool,
+}
+
 impl Editor<'_> {
     pub(crate) fn unwrap_key(&self, filters: &[&Filter], scan: &Scan) -> Option<Rewrite> {
+        // After GROUP BY the bare key may be out of scope.
         let own = filters.iter().map(|filter| &filter.condition).filter(|condition| {
             condition.is_live()
+                && matches!(condition.clause, Clause::Where | Clause::On)
                 && condition.carried.is_none()
                 && !condition.is_branched
                 && !condition.is_implied
         });
-        let changes: Vec<_> =
+        let is_same_key = match own.clone().any(|condition| condition.is_inherited) {
+            true => self.is_all_settled(),
+            false => self.names_one_table(scan.span),
+        };
+        let restated: Vec<_> =
             own.filter_map(|condition| self.unwrapped(&condition.expr, scan)).flatten().collect();
-        // Where clocks go back over midnight, a day has no one first instant.
-        let is_zoned =
-            scan.table.key_columns().any(|key| scan.table.type_of(key) == Some(Type::Timestamp));
-        Rewrite::new("Compare the key itself", !is_zoned, changes)
+        let is_safe =
+            is_same_key && !scan.table.is_retyped && restated.iter().all(|each| each.is_safe);
+        let changes = restated.into_iter().map(|each| (each.span, each.text));
+        Rewrite::new("Compare the key itself", is_safe, changes.collect())
     }
 
     /// The changes that make a condition prune, if there are any.
-    fn unwrapped(&self, expr: &Node, scan: &Scan) -> Option<Vec<(Span, String)>> {
+    fn unwrapped(&self, expr: &Node, scan: &Scan) -> Option<Vec<Restated>> {
         let each = || expr.args.iter().map(|term| self.unwrapped(term, scan));
         match expr.kind {
-            Kind::And => each().flatten().reduce(|a, b| [a, b].concat()),
-            Kind::Or => Some(each().collect::<Option<Vec<_>>>()?.concat()),
+            Kind::And => each().flatten().reduce(|a, b| a.into_iter().chain(b).collect()),
+            Kind::Or => Some(each().collect::<Option<Vec<_>>>()?.into_iter().flatten().collect()),
             _ => {
                 let comparison = expr.comparison(|operand| scan.key_in(operand).is_some())?;
                 let is_usable = !comparison.op.is_exclusion()
@@ -42,13 +55,13 @@ impl Editor<'_> {
                 match comparison.subject.as_column() {
                     _ if !is_usable => None,
                     Some(_) => Some(Vec::new()),
-                    None => Some(vec![(expr.span, self.restated(expr, scan)?)]),
+                    None => Some(vec![self.restated(expr, scan)?]),
                 }
             }
         }
     }
 
-    fn restated(&self, test: &Node, scan: &Scan) -> Option<String> {
+    fn restated(&self, test: &Node, scan: &Scan) -> Option<Restated> {
         let Kind::Test(own) = test.kind else { return None };
         let written = Expr::test(own.written, test.args.clone(), test.span);
         let comparison = written.comparison(|operand| scan.key_in(operand).is_some())?;
@@ -70,7 +83,8 @@ impl Editor<'_> {
         let is_in_row = [subject.start.wrapping_sub(1), subject.end]
             .iter()
             .any(|at| self.kind_at(*at) == Some(syntax::Kind::Comma));
-        if text.contains("--") || text.contains("/*") || is_in_row {
+        if text.contains("--") || text.contains("/*") || is_in_row || self.has_join_mark(test.span)
+        {
             return None;
         }
         let key = self.written(inverse.column.span)?;
@@ -106,12 +120,19 @@ impl Editor<'_> {
         let tokens = self.bracketed(test.span)?;
         let is_negated = self.keyword_at(tokens.start.wrapping_sub(1)) == syntax::Keyword::NOT
             || own.op != own.written;
+        let is_settled = self.is_settled(test.span);
+        // Another rendering may put a NOT in front.
+        let may_be_negated = is_negated || !is_settled || self.script.has_branches();
         let needs_brackets = self.span_of(tokens) == test.span
-            && (alternatives.len() > 1 || is_negated && alternatives[0].contains(&and));
-        Some(if needs_brackets {
-            format!("({})", alternatives.join(&or))
-        } else {
-            alternatives.join(&or)
+            && (alternatives.len() > 1 || may_be_negated && alternatives[0].contains(&and));
+        let text = alternatives.join(&or);
+        Some(Restated {
+            span: test.span,
+            text: if needs_brackets { format!("({text})") } else { text },
+            // Where clocks go back over midnight, a day has no one first instant.
+            is_safe: is_settled
+                && kind != Type::Timestamp
+                && is_exact(comparison.subject, kind, scan.engine),
         })
     }
 
@@ -138,14 +159,23 @@ impl Editor<'_> {
                 Some(engine.spelling.day_after.as_ref()?.replace("{}", day)),
             ));
         }
-        let (start, past) =
-            inverse.bounds(value, &Bindings::NONE).filter(|_| is_unambiguous(value))?;
+        let (start, past) = inverse
+            .bounds(value, &Bindings::NONE)
+            .filter(|_| is_unambiguous(value, inverse.gives_number(kind)))?;
         let past = match past {
             Some(past) => Some(literal(&past, kind, engine)?),
             None => None,
         };
         Some((literal(&start, kind, engine)?, past))
     }
+}
+
+/// Whether the call round a key of this type is known to mean what its inverse assumes.
+fn is_exact(call: &Expr, key: Type, engine: &Engine) -> bool {
+    engine.meaning.exact.iter().any(|entry| match entry.strip_suffix(":integer") {
+        Some(name) => key == Type::Integer && call.is_call_of(name),
+        None => call.is_call_of(entry),
+    })
 }
 
 /// On other engines `date + 1` is an error, or arithmetic on the digits.
@@ -171,15 +201,17 @@ fn is_whole_day(value: &Expr, engine: &Engine) -> bool {
     }
 }
 
-/// A literal, perhaps typed, with no time zone: every engine reads it as it is read here.
-fn is_unambiguous(value: &Expr) -> bool {
-    match (&value.kind, value.builtin()) {
-        (Kind::Literal(Value::Text(text)), _) => {
-            text.bytes().all(|byte| byte.is_ascii_digit() || b"-:. ".contains(&byte))
+/// An integer, or a date that is perhaps typed, with no zone and no fraction that a type could
+/// round: every engine reads it as it is read here.
+fn is_unambiguous(value: &Expr, wants_number: bool) -> bool {
+    match (&value.kind, value.builtin(), &value.args[..]) {
+        (Kind::Literal(Value::Integer(_)), ..) => wants_number,
+        (Kind::Literal(Value::Text(text)), ..) => {
+            let is_plain = text.bytes().all(|byte| byte.is_ascii_digit() || b"-: ".contains(&byte));
+            !wants_number && is_plain && text.contains('-')
         }
-        (Kind::Literal(value), _) => matches!(value, Value::Integer(_)),
-        (_, Some(Builtin::Cast(Type::Date | Type::Datetime))) => {
-            value.args.first().is_some_and(|inner| is_unambiguous(inner))
+        (_, Some(Builtin::Cast(Type::Date | Type::Datetime)), [inner, ..]) => {
+            is_unambiguous(inner, wants_number)
         }
         _ => false,
     }

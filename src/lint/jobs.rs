@@ -17,8 +17,9 @@ impl Linter<'_> {
         let job = match read {
             Ok(job) => job,
             Err(problem) => {
-                return outcome.unreadable(problem.place, "job config", &problem.message).help =
-                    problem.help;
+                return outcome
+                    .unreadable_file(problem.place, "job config", &problem.message)
+                    .help = problem.help;
             }
         };
         outcome.findings.extend(job.problems.iter().map(rules::invalid));
@@ -143,7 +144,7 @@ impl Linter<'_> {
             Ok(analysis) => analysis,
             Err(error) => {
                 if !query.is_generated(error.range.start) {
-                    outcome.unreadable(
+                    outcome.unreadable_file(
                         script.place(script.span(error.range.clone())),
                         "action's query",
                         &error.reason,

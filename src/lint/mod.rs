@@ -1,10 +1,12 @@
 //! Takes one file through every stage, to its findings or its explanation.
 
+mod branches;
 mod jobs;
 mod outcome;
 mod sql;
 mod suppress;
 
+pub(crate) use outcome::Doubt;
 pub use outcome::{Counts, JobPlan, Outcome, ScanReport, StagePlan, TaskPlan};
 
 use crate::catalog::Catalog;
@@ -35,6 +37,7 @@ pub(crate) struct Linter<'a> {
     /// Every job config in the project, read when first asked for.
     pub jobs: &'a dyn Fn() -> &'a [Job],
     pub today: Date,
+    pub lists_doubts: bool,
 }
 
 impl Linter<'_> {
@@ -44,6 +47,7 @@ impl Linter<'_> {
             self.job(file, &mut outcome);
         } else {
             self.sql(file, &mut outcome);
+            self.confirm_fixes(file, &mut outcome.findings);
         }
         let mut seen = FxHashSet::default();
         outcome.findings.retain_mut(|finding| {
@@ -118,6 +122,17 @@ fn explain(context: &Context) -> ScanReport {
 }
 
 impl Outcome {
+    /// Counts a file that could not be read, and returns its finding.
+    pub(crate) fn unreadable_file(
+        &mut self,
+        place: Place,
+        what: &str,
+        reason: &str,
+    ) -> &mut Finding {
+        self.unread_files.push(place.file.path.clone());
+        self.unreadable(place, what, reason)
+    }
+
     /// Counts something that could not be read, and returns its finding.
     pub(crate) fn unreadable(&mut self, place: Place, what: &str, reason: &str) -> &mut Finding {
         self.counts.queries += 1;

@@ -3,8 +3,10 @@
 use crate::prune::Verdict;
 use crate::rules::{Cost, Finding};
 use crate::source::Place;
+use crate::value::Name;
 use jiff::civil::Date;
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 #[derive(Debug, Default)]
 pub struct Outcome {
@@ -17,6 +19,16 @@ pub struct Outcome {
     pub engines: BTreeSet<&'static str>,
     /// Things worth saying once that are no finding.
     pub notes: BTreeSet<String>,
+    pub(crate) unread_files: Vec<PathBuf>,
+    pub(crate) doubts: Vec<Doubt>,
+}
+
+/// A statement whose lack of findings does not show that it is mended.
+#[derive(Debug)]
+pub(crate) struct Doubt {
+    pub place: Place,
+    /// The table that is not known, or `None` if any may have been missed.
+    pub table: Option<Name>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -81,6 +93,8 @@ impl Outcome {
         self.unknown_tables.extend(other.unknown_tables);
         self.engines.extend(other.engines);
         self.notes.extend(other.notes);
+        self.unread_files.extend(other.unread_files);
+        self.doubts.extend(other.doubts);
         let (own, more) = (&mut self.counts, other.counts);
         own.files += more.files;
         own.queries += more.queries;

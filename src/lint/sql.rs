@@ -1,7 +1,7 @@
 //! Lints the statements of a SQL file, template or shell script, in order.
 
 use super::suppress::Suppressions;
-use super::{Linter, Outcome};
+use super::{Doubt, Linter, Outcome};
 use crate::catalog::{Head, Object, Relation, Session};
 use crate::engine::Switch;
 use crate::plan::{self, Environment, Input, Op, Origin, Query};
@@ -9,15 +9,16 @@ use crate::prune::{self, Cause, Scan, Setup};
 use crate::rules::Severity;
 use crate::source::dbt::Run;
 use crate::source::{self, File, Place, Script};
-use crate::syntax::{self, Cursor, Kind, Statement, SyntaxError, Token};
+use crate::syntax::{self, Branch, Cursor, Kind, Statement, SyntaxError, Token, Verb, Write};
 use crate::value::{Name, name};
+use compact_str::format_compact;
 use std::sync::Arc;
 
 impl Linter<'_> {
     pub(super) fn sql(&self, file: &Arc<File>, outcome: &mut Outcome) {
         outcome.counts.files = 1;
         if let Some(at) = memchr::memchr(0, file.text.as_bytes()) {
-            let finding = outcome.unreadable(
+            let finding = outcome.unreadable_file(
                 Place::new(file, at..at),
                 "file",
                 "it holds NUL bytes, so it is binary or in another encoding",
@@ -28,7 +29,7 @@ impl Linter<'_> {
         }
         let mut suppressions = Suppressions::new(file);
         let scripts = source::scripts(file, &self.sources).unwrap_or_else(|failure| {
-            outcome.unreadable(Place::new(file, failure.range), "file", &failure.reason);
+            outcome.unreadable_file(Place::new(file, failure.range), "file", &failure.reason);
             Vec::new()
         });
         let assumed: Vec<_> =
@@ -84,15 +85,14 @@ struct Pass<'p, 'l, 'e> {
 impl Pass<'_, '_, '_> {
     fn statement(&mut self, statement: &Statement) {
         match statement {
-            Statement::Query(query) => self.query(
-                *query,
-                self.script.model.as_ref().is_some_and(|model| model.run() == Run::View),
-            ),
+            Statement::Query(query) => self.query(*query, None),
             Statement::Definition { head, query: Some(query) } => {
-                self.query(
-                    *query,
-                    Head::read(*head).is_some_and(|head| head.object == Object::View),
-                );
+                let write = Head::read(*head).map(|head| {
+                    let is_view = head.object == Object::View;
+                    let verb = if is_view { Verb::CreateView } else { Verb::CreateTable };
+                    Write { verb, target: head.written }
+                });
+                self.query(*query, write);
             }
             Statement::TableVariable { name, query, is_cached } => {
                 let origin = if *is_cached {
@@ -101,14 +101,14 @@ impl Pass<'_, '_, '_> {
                     Origin::Derived
                 };
                 if let Some(planned) =
-                    self.plan(*query, &[query.tokens]).and_then(|mut plans| plans.pop())
+                    self.plan(*query, &syntax::branches(*query)).and_then(|mut plans| plans.pop())
                 {
                     self.environment
                         .define_table(name.clone(), Input::Query(Arc::new(planned), origin));
                 }
             }
             Statement::Variables { names, queries } => {
-                queries.iter().for_each(|query| self.query(*query, false));
+                queries.iter().for_each(|query| self.query(*query, None));
                 self.environment.variables.extend(names.iter().cloned());
             }
             Statement::Setting { name, value } => {
@@ -125,9 +125,9 @@ impl Pass<'_, '_, '_> {
         self.environment.session.learn(statement, self.script);
     }
 
-    fn plan(&mut self, statement: Cursor, branches: &[impl AsRef<[Token]>]) -> Option<Vec<Query>> {
+    fn plan(&mut self, statement: Cursor, branches: &[Branch]) -> Option<Vec<Query>> {
         let plans = branches.iter().map(|branch| {
-            plan::plan(Cursor::new(statement.sql, branch.as_ref()), self.script, self.environment)
+            plan::plan(Cursor::new(statement.sql, &branch.tokens), self.script, self.environment)
         });
         // A quote may be left open in an INSERT's header, which no branch holds.
         match syntax::check_limits(statement).and_then(|()| plans.collect()) {
@@ -142,16 +142,25 @@ impl Pass<'_, '_, '_> {
         }
     }
 
-    fn query(&mut self, statement: Cursor, is_view: bool) {
+    /// `outer` is the definition that the query is part of.
+    fn query(&mut self, statement: Cursor, outer: Option<Write>) {
+        let is_view = outer.is_some_and(|write| write.verb == Verb::CreateView)
+            || self.script.model.as_ref().is_some_and(|model| model.run() == Run::View);
+        let branches = syntax::branches(statement);
         let switches: Vec<_> = self.settings.iter().map(|(_, switch)| *switch).collect();
-        for query in self.plan(statement, &syntax::inserts(statement).1).unwrap_or_default() {
+        let plans = self.plan(statement, &branches).unwrap_or_default();
+        for (query, branch) in plans.iter().zip(&branches) {
+            if self.linter.lists_doubts {
+                self.doubt_unknown_tables(query, statement);
+            }
+            let before = self.outcome.findings.len();
             let setup = Setup {
                 engine: self.script.engine,
                 switches: &switches,
                 assumed_keys: self.environment.assumed_keys,
                 wants_every_table: false,
             };
-            let Ok((scans, views)) = prune::scans(&query, setup, is_view) else {
+            let Ok((scans, views)) = prune::scans(query, setup, is_view) else {
                 self.outcome.counts.queries -= 1;
                 let reason = "its CTEs and views are used in too many different ways".into();
                 return self.unreadable(
@@ -178,6 +187,23 @@ impl Pass<'_, '_, '_> {
                     self.outcome,
                 );
             }
+            for finding in &mut self.outcome.findings[before..] {
+                finding.statement = Some(describe(outer.unwrap_or(branch.write), self.script));
+            }
+        }
+    }
+
+    fn doubt(&mut self, statement: Cursor, table: Option<Name>) {
+        let place = self.script.place(self.script.span(statement.range()));
+        self.outcome.doubts.push(Doubt { place, table });
+    }
+
+    fn doubt_unknown_tables(&mut self, query: &Query, statement: Cursor) {
+        for table in query.unknown_tables() {
+            // A view that cannot be read may hide any table.
+            let relation = self.environment.session.relation(&table.name, self.script.engine);
+            let is_view = matches!(relation, Relation::View(_));
+            self.doubt(statement, if is_view { None } else { table.name.last().cloned() });
         }
     }
 
@@ -218,6 +244,7 @@ impl Pass<'_, '_, '_> {
                             .is_some_and(|table| self.is_partitioned(&table)))
         };
         let matters = error.is_severe || (0..statement.tokens.len()).any(names_partitions);
+        self.doubt(statement, None);
         let span = self.script.span(error.range);
         let finding = self.outcome.unreadable(self.script.place(span), "statement", &error.reason);
         finding.span = Some(span);
@@ -231,4 +258,17 @@ impl Pass<'_, '_, '_> {
             (finding.severity, finding.is_softened) = (Severity::Warning, true);
         }
     }
+}
+
+/// Such as `insert totals`. The name is as the file has it, so that a variable's value has no part.
+fn describe(write: Write, script: &Script) -> Name {
+    let last_part = write.target.positions().filter(|here| here.kind() == Some(Kind::Dot)).last();
+    let bare = last_part.map_or(write.target, |dot| dot.skip(1));
+    if bare.is_empty() {
+        return write.verb.name().into();
+    }
+    let place = script.place(script.span(bare.range()));
+    let written = if script.model.is_some() { bare.text() } else { place.text() };
+    let table = syntax::split_name(written.trim_matches(['`', '"', '[', ']'])).last();
+    format_compact!("{} {}", write.verb.name(), table.unwrap_or_default())
 }

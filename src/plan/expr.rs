@@ -302,6 +302,20 @@ impl Expr {
         }
     }
 
+    /// Whether it is a call that an entry of a profile names: `name`, or `name:argument`.
+    pub(crate) fn is_call_of(&self, entry: &str) -> bool {
+        let Kind::Call(call) = &self.kind else { return false };
+        let Some((name, argument)) = entry.split_once(':') else { return entry == call.name };
+        // The letter case of a format's fields matters.
+        let is_argument =
+            |own: &str| own == argument || !own.contains('%') && own.eq_ignore_ascii_case(argument);
+        name == call.name && self.text_arguments().any(is_argument)
+    }
+
+    pub(crate) fn text_arguments(&self) -> impl Iterator<Item = &str> {
+        self.args.iter().filter_map(|arg| arg.as_literal()?.as_text())
+    }
+
     pub(crate) fn op(&self) -> Option<Op> {
         match self.kind {
             Kind::Test(test) => Some(test.op),

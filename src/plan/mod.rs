@@ -6,9 +6,10 @@ mod expr;
 pub(crate) use bind::{Environment, Views, plan};
 pub(crate) use expr::*;
 
-use crate::catalog::Table;
+use crate::catalog::{self, Table};
 use crate::source::{Script, Span};
-use crate::value::{Name, Type};
+use crate::value::Name;
+use rustc_hash::FxHashSet;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
@@ -182,6 +183,35 @@ impl Query {
         }
     }
 
+    fn inputs(&self) -> Box<dyn Iterator<Item = &Arc<Self>> + '_> {
+        match &self.body {
+            Body::Set { branches, .. } => Box::new(branches.iter()),
+            Body::Select(select) => {
+                let derived = select.sources.iter().filter_map(|source| source.input.as_query());
+                Box::new(derived.chain(select.subqueries.iter().map(|subquery| &subquery.query)))
+            }
+        }
+    }
+
+    /// The tables here and below that the catalog lacks.
+    pub(crate) fn unknown_tables(&self) -> Vec<&Table> {
+        let (mut pending, mut seen, mut tables) = (vec![self], FxHashSet::default(), Vec::new());
+        while let Some(query) = pending.pop() {
+            let sources = query.as_select().into_iter().flat_map(|select| &select.sources);
+            tables.extend(sources.filter_map(|source| match &source.input {
+                Input::Table(table) if table.is_unknown() => Some(&**table),
+                _ => None,
+            }));
+            pending.extend(
+                query
+                    .inputs()
+                    .filter(|input| seen.insert(Arc::as_ptr(input)))
+                    .map(|input| &**input),
+            );
+        }
+        tables
+    }
+
     pub(crate) fn position(&self, name: &str) -> Option<usize> {
         self.outputs
             .iter()
@@ -237,13 +267,13 @@ impl Select {
         self.index_of(id).map(|index| &self.sources[index])
     }
 
-    /// The type of a column that comes straight from a table.
-    pub(crate) fn type_of(&self, column: &Column) -> Option<Type> {
+    /// The table and column that a column comes straight from.
+    pub(crate) fn stored(&self, column: &Column) -> Option<(&Table, &catalog::Column)> {
         match &self.source(column.source)?.input {
-            Input::Table(table) => table.type_of(&column.name),
-            Input::Query(query, _) => query
-                .as_select()?
-                .type_of(query.output(&column.name, Span::default())?.as_column()?),
+            Input::Table(table) => Some((table, table.column(&column.name)?)),
+            Input::Query(query, _) => {
+                query.as_select()?.stored(query.output(&column.name, Span::default())?.as_column()?)
+            }
         }
     }
 }

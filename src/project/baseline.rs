@@ -2,16 +2,18 @@
 
 use super::{Home, Options, absolute, relative, write};
 use crate::engine::Dialect;
-use crate::lint::Goal;
+use crate::lint::{Doubt, Goal, Outcome};
 use crate::rules::Finding;
 use crate::syntax;
+use crate::value::Name;
 use anyhow::{Context, Result, ensure};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 const LONGEST_CODE: usize = 200;
 const DEFAULT_NAME: &str = "prunelint-baseline.json";
 
@@ -27,42 +29,56 @@ struct Entry {
     rule: String,
     table: String,
     code: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    statement: Option<Name>,
     count: u64,
 }
 
 /// File, rule, table and code.
-type Key = [String; 4];
+type Fingerprint = [String; 4];
+
+/// An entry with no statement, as all of version 1 are, covers a finding in any.
+type Key = (Fingerprint, Option<Name>);
 
 pub(super) struct Baseline {
     path: PathBuf,
     counts: BTreeMap<Key, u64>,
 }
 
-/// The offending code without its layout, comments, letter case or quoting of names.
+/// SQL without its layout, comments, letter case or quoting of names.
 /// Stored baselines hold this, so a change to it needs a new version and a migration.
-fn code(finding: &Finding) -> String {
-    let text = finding.place.text();
+fn plain(text: &str) -> String {
     let tokens = syntax::lex(text, Dialect::Hive).tokens;
     let words = tokens
         .iter()
         .map(|token| if token.is_name() { token.content(text) } else { token.text(text) });
-    let code =
-        if tokens.is_empty() { text.to_owned() } else { words.collect::<Vec<_>>().join(" ") }
-            .to_lowercase();
-    code[..code.floor_char_boundary(LONGEST_CODE)].to_owned()
+    if tokens.is_empty() { text.to_owned() } else { words.collect::<Vec<_>>().join(" ") }
+        .to_lowercase()
 }
 
 /// What identifies a finding while the lines around it change.
-pub(crate) fn fingerprint(finding: &Finding, folder: &Path) -> Key {
+pub(crate) fn fingerprint(finding: &Finding, folder: &Path) -> Fingerprint {
     // A table's qualifier comes from its DDL, which may gain or lose one.
     let table =
         finding.table.as_deref().and_then(|table| table.rsplit('.').next()).unwrap_or_default();
+    let mut code = plain(finding.place.text());
+    code.truncate(code.floor_char_boundary(LONGEST_CODE));
     [
         relative(&finding.place.file.path, folder),
         finding.rule.name.to_owned(),
         table.to_owned(),
-        code(finding),
+        code,
     ]
+}
+
+/// Held while a baseline is read and replaced, since hooks may run side by side.
+fn lock(baseline: &Path) -> std::io::Result<File> {
+    // The file itself is replaced, so its own lock would be lost. Windows locks no folder.
+    let holder = match cfg!(unix) {
+        true => File::open(baseline.parent().unwrap_or(baseline))?,
+        false => File::create(std::env::temp_dir().join("prunelint-baseline.lock"))?,
+    };
+    holder.lock().map(|()| holder)
 }
 
 impl Baseline {
@@ -99,12 +115,12 @@ impl Baseline {
             .context("it is damaged: it has no version")?;
         ensure!(
             version <= VERSION,
-            "it has version {version}, from a newer prunelint; this one reads version {VERSION}"
+            "it has version {version}, from a newer prunelint; this one reads up to version {VERSION}"
         );
-        for Entry { file, rule, table, code, count } in
+        for Entry { file, rule, table, code, statement, count } in
             serde_json::from_value::<Stored>(document).context("it is damaged")?.findings
         {
-            let total = baseline.counts.entry([file, rule, table, code]).or_default();
+            let total = baseline.counts.entry(([file, rule, table, code], statement)).or_default();
             *total = total.saturating_add(count);
         }
         Ok(baseline)
@@ -114,41 +130,80 @@ impl Baseline {
         self.path.parent().unwrap_or(Path::new(""))
     }
 
-    /// Whether an entry is left to cover the finding. If so, it is used up.
-    pub(super) fn covers(&mut self, finding: &Finding) -> bool {
-        let count = self.counts.get_mut(&fingerprint(finding, self.folder()));
-        count.filter(|count| **count > 0).map(|count| *count -= 1).is_some()
+    /// Takes out the findings that an entry is left to cover, and returns their number.
+    pub(super) fn hide(mut self, findings: &mut Vec<Finding>) -> usize {
+        let (before, folder) = (findings.len(), self.folder().to_owned());
+        let mut spend = |key: Key| {
+            let count = self.counts.get_mut(&key).filter(|count| **count > 0);
+            count.map(|count| *count -= 1).is_some()
+        };
+        findings.retain(|finding| {
+            let print = fingerprint(finding, &folder);
+            !spend((print.clone(), finding.statement.clone())) && !spend((print, None))
+        });
+        before - findings.len()
     }
 
     /// Replaces the entries of the files that were checked, and drops those of deleted files.
-    pub(super) fn update(&mut self, checked: &[PathBuf], findings: &[Finding]) -> Result<()> {
-        let folder = self.folder().to_owned();
-        // A file that cannot be opened has not been shown to be mended.
-        let checked: FxHashSet<_> = checked
-            .iter()
-            .filter(|path| std::fs::File::open(path).is_ok())
-            .map(|path| relative(path, &folder))
-            .collect();
-        self.counts.retain(|[file, ..], _| {
-            !checked.contains(file) && folder.join(file).symlink_metadata().is_ok()
-        });
-        for key in findings
-            .iter()
-            .map(|finding| fingerprint(finding, &folder))
-            .filter(|[file, ..]| checked.contains(file))
-        {
-            *self.counts.entry(key).or_default() += 1;
+    /// An entry stays unless it is shown to be mended.
+    pub(super) fn update(path: &Path, checked: &[PathBuf], outcome: &Outcome) -> Result<Self> {
+        let _lock = lock(path)?;
+        let mut baseline = Self::load(path, true)?;
+        let folder = baseline.folder().to_owned();
+        let name = |path: &PathBuf| relative(path, &folder);
+        let opened = checked.iter().filter(|path| File::open(path).is_ok());
+        let checked: FxHashSet<_> = opened.map(name).collect();
+        let unread: FxHashSet<_> = outcome.unread_files.iter().map(name).collect();
+        let mut doubts = FxHashMap::<String, Vec<&Doubt>>::default();
+        for doubt in &outcome.doubts {
+            doubts.entry(name(&doubt.place.file.path)).or_default().push(doubt);
         }
+        baseline.counts.retain(|([file, rule, table, code], _), _| {
+            if !checked.contains(file) {
+                return folder.join(file).symlink_metadata().is_ok();
+            }
+            let mut doubts = doubts.get(file).into_iter().flatten();
+            !table.is_empty() && doubts.any(|doubt| may_hide(doubt, table, code))
+                || unread.contains(file) && *rule != "unreadable-input"
+        });
+        let mut found = BTreeMap::<Key, u64>::new();
+        for finding in &outcome.findings {
+            *found
+                .entry((fingerprint(finding, &folder), finding.statement.clone()))
+                .or_default() += 1;
+        }
+        for (key, count) in found.into_iter().filter(|(([file, ..], _), _)| checked.contains(file))
+        {
+            // What is found again under its statement needs no older entry beside it.
+            if let Some(older) = baseline.counts.get_mut(&(key.0.clone(), None)) {
+                *older = older.saturating_sub(count);
+            }
+            let kept = baseline.counts.entry(key).or_default();
+            *kept = count.max(*kept);
+        }
+        baseline.save().map(|()| baseline)
+    }
+
+    fn save(&self) -> Result<()> {
         let line = |(key, count): (&Key, &u64)| {
-            let [file, rule, table, code] = key.clone();
-            serde_json::to_string(&Entry { file, rule, table, code, count: *count })
+            let ([file, rule, table, code], statement) = key.clone();
+            serde_json::to_string(&Entry { file, rule, table, code, statement, count: *count })
                 .map(|entry| format!("\n    {entry}"))
         };
-        let lines = self.counts.iter().map(line).collect::<Result<Vec<_>, _>>()?.join(",");
-        write::atomically(
-            &self.path,
-            format!("{{\n  \"version\": {VERSION},\n  \"findings\": [{lines}\n  ]\n}}\n")
-                .as_bytes(),
-        )
+        let entries = self.counts.iter().filter(|(_, count)| **count > 0);
+        let lines = entries.map(line).collect::<Result<Vec<_>, _>>()?.join(",");
+        let text = format!("{{\n  \"version\": {VERSION},\n  \"findings\": [{lines}\n  ]\n}}\n");
+        write::atomically(&self.path, text.as_bytes())
+    }
+}
+
+/// Whether an entry's finding may still be in a statement that was not judged in full.
+fn may_hide(doubt: &Doubt, table: &str, code: &str) -> bool {
+    match &doubt.table {
+        Some(unknown) => unknown == table && plain(doubt.place.text()).contains(code),
+        None => {
+            let text = plain(doubt.place.text());
+            text.contains(code) || text.contains(table)
+        }
     }
 }

@@ -244,6 +244,7 @@ impl Project {
             views: &self.views,
             jobs: &|| self.jobs.get_or_init(read_jobs).as_slice(),
             today,
+            lists_doubts: reader.options.updates_baseline,
         };
         linter.lint(file)
     }
@@ -254,8 +255,8 @@ impl Project {
         outcome.sort();
         let path = Baseline::path(self.home(), &self.reader.options)
             .filter(|_| !outcome.findings.is_empty());
-        if let Some(mut baseline) = path.and_then(|path| Baseline::load(&path, true).ok()) {
-            outcome.findings.retain(|finding| !baseline.covers(finding));
+        if let Some(baseline) = path.and_then(|path| Baseline::load(&path, true).ok()) {
+            baseline.hide(&mut outcome.findings);
         }
         outcome.findings
     }

@@ -204,13 +204,11 @@ pub fn run(
         }
         report.outcome.sort();
         for (path, (mut baseline, checked)) in baselines {
-            let findings = &mut report.outcome.findings;
             if options.updates_baseline {
-                baseline.update(&checked, findings).with_context(|| name_baseline(&path))?;
+                baseline = Baseline::update(&path, &checked, &report.outcome)
+                    .with_context(|| name_baseline(&path))?;
             }
-            let before = findings.len();
-            findings.retain(|finding| !baseline.covers(finding));
-            report.baselined += before - findings.len();
+            report.baselined += baseline.hide(&mut report.outcome.findings);
         }
         Ok(report)
     })
@@ -231,7 +229,7 @@ impl Project {
             _ if FileKind::of(path) == Some(FileKind::Json) => {}
             _ => {
                 let place = Place::new(&Arc::new(File::new(path.to_owned(), String::new())), 0..0);
-                report.outcome.unreadable(
+                report.outcome.unreadable_file(
                     place,
                     "file",
                     &format!("it is larger than {} MB", MAX_BYTES >> 20),

@@ -18,10 +18,14 @@ pub(super) fn atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let mut temporary =
         tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
     if let Some(existing) = existing {
-        // Only root may give a file away, so a refusal is no failure.
         #[cfg(unix)]
         {
             use std::os::unix::fs::{MetadataExt, fchown};
+            ensure!(
+                existing.nlink() == 1,
+                "it has another hard link, which replacing it would break"
+            );
+            // Only root may give a file away, so a refusal is no failure.
             fchown(temporary.as_file(), Some(existing.uid()), Some(existing.gid())).ok();
         }
         temporary.as_file().set_permissions(existing.permissions())?;

@@ -79,7 +79,7 @@ impl Scan {
             .table
             .partitions
             .iter()
-            .filter_map(|partition| value_of(partition, 0))
+            .filter_map(|partition| partition.value(0))
             .filter(|value| **value != Value::Null);
         let example = listed
             .clone()
@@ -146,9 +146,10 @@ impl Scan {
             };
         }
         let matching = self.matching(today);
-        let by_level = stored()
-            .zip(&most)
-            .filter_map(|((index, _), most)| Some(at_most(&matching, index, (*most)?)));
+        let by_level = stored().zip(&most).filter_map(|((index, level), most)| {
+            let values = (*most)?.saturating_mul(values_in_a_day(partitions, index, level));
+            Some(at_most(&matching, index, values))
+        });
         let listed = by_level.fold(matching.len() as u64, u64::min);
         let read = listed.saturating_add(self.newer_than_listed(today).unwrap_or(0));
         Reading { read: Some(read), total: total.max(Some(read)), bytes: largest(&matching, read) }
@@ -227,6 +228,8 @@ impl Scan {
             }
             for key in 0..level.keys.len() {
                 let cover = self.cover(self.pruning(), level, key, &bindings, |_| true);
+                // Keys in a row are searched as one: the next helps only where this one is pinned.
+                let is_last_of_use = !cover.is_points();
                 let hull = cover.hull();
                 let cover = if cover.size() > affordable {
                     Cover::Any(hull.iter().cloned().map(Cover::Interval).collect())
@@ -242,6 +245,9 @@ impl Scan {
                             .get(index)
                             .is_none_or(|bound| overlaps(&cover, bound, key, level, grain))
                 });
+                if is_last_of_use {
+                    break;
+                }
             }
         }
         let evaluates = |level: &Level| {
@@ -262,7 +268,7 @@ impl Scan {
                         && *level.column() == column.name
                         && evaluates(level)
                 })?;
-                value_of(partition, index)?.cast(table.type_of(&column.name).unwrap_or(Type::Text))
+                partition.value(index)?.cast(table.type_of(&column.name).unwrap_or(Type::Text))
             };
             !small.clone().any(|expr| Bindings { column: &column, ..bindings }.rules_out(expr))
         });
@@ -276,7 +282,7 @@ impl Scan {
             .levels
             .first()
             .filter(|level| level.grain.is_some() || level.layout == Layout::Directory)?;
-        let values = self.table.partitions.iter().filter_map(|partition| value_of(partition, 0));
+        let values = self.table.partitions.iter().filter_map(|partition| partition.value(0));
         let (newest, last) = values
             .filter_map(|value| Some((value, cell_start(value)?)))
             .max_by_key(|(_, time)| *time)?;
@@ -284,7 +290,7 @@ impl Scan {
             .table
             .partitions
             .iter()
-            .filter(|partition| value_of(partition, 0) == Some(newest))
+            .filter(|partition| partition.value(0) == Some(newest))
             .count() as u64;
         let after = Interval {
             low: Some(Edge {
@@ -307,13 +313,6 @@ impl Scan {
     }
 }
 
-fn value_of(partition: &Partition, level: usize) -> Option<&Value> {
-    match partition.bounds.get(level)? {
-        Bound::Values(rows) => rows.first()?.first(),
-        _ => None,
-    }
-}
-
 /// The start of the year, month, day or hour that a partition is named after.
 fn cell_start(name: &Value) -> Option<jiff::civil::DateTime> {
     let digits: String = name.as_text()?.chars().filter(char::is_ascii_digit).collect();
@@ -324,9 +323,15 @@ fn cell_start(name: &Value) -> Option<jiff::civil::DateTime> {
 
 fn overlaps(cover: &Cover, bound: &Bound, key: usize, level: &Level, grain: Option<Unit>) -> bool {
     let edge = |value: Option<Value>, is_inclusive| value.map(|value| Edge { value, is_inclusive });
+    // A collation decides the order of letters, and whether their case counts.
+    let is_collated = |value: &Value| {
+        matches!(level.layout, Layout::List | Layout::Range)
+            && value.as_text().is_some_and(|text| text.contains(char::is_alphabetic))
+    };
     match bound {
+        Bound::Range(from, to) if from.iter().chain(to).any(is_collated) => true,
         Bound::Values(rows) => rows.iter().any(|row| {
-            let Some(value) = row.get(key) else { return true };
+            let Some(value) = row.get(key).filter(|value| !is_collated(value)) else { return true };
             let cell = match grain.map(|grain| (grain, cell_start(value))) {
                 Some((grain, Some(start))) => Interval {
                     low: edge(Some(Value::Time(start)), true),
@@ -351,6 +356,17 @@ fn reads_null_partition(level: &Level, hull: Option<&Interval>) -> bool {
     level.function.as_ref().is_some_and(|function| function.starts_with("to_"))
         && hull
             .is_some_and(|hull| month(&hull.low).is_none() || month(&hull.low) != month(&hull.high))
+}
+
+/// A range is measured in days, and a key such as `2024010509` has several values in each.
+fn values_in_a_day(partitions: &[Partition], index: usize, level: &Level) -> u64 {
+    let names = partitions.iter().filter_map(|partition| partition.value(index)?.as_text());
+    let mut days = rustc_hash::FxHashMap::<String, rustc_hash::FxHashSet<&str>>::default();
+    for name in names.filter(|name| level.grain.is_none() && name.len() > 8) {
+        let day = name.chars().filter(char::is_ascii_digit).take(8).collect();
+        days.entry(day).or_default().insert(name);
+    }
+    days.values().map(|names| names.len() as u64).max().unwrap_or(1)
 }
 
 /// The most of these partitions that `values` values of one level can select.

@@ -252,6 +252,19 @@ impl Cover {
         }
     }
 
+    /// Whether it is made of single values.
+    pub(super) fn is_points(&self) -> bool {
+        match self {
+            Self::All(terms) => terms.iter().any(Self::is_points),
+            Self::Any(terms) => terms.iter().all(Self::is_points),
+            Self::Interval(Interval { low: Some(low), high: Some(high) }) => {
+                low.value == high.value
+            }
+            Self::Interval(_) => false,
+            Self::Point => true,
+        }
+    }
+
     pub(super) fn size(&self) -> usize {
         match self {
             Self::All(terms) | Self::Any(terms) => terms.iter().map(Self::size).sum(),

@@ -74,6 +74,11 @@ impl<'e> Inverse<'e> {
         matches!(self.form, Form::Date)
     }
 
+    /// Whether its result is a number, for a column of this type.
+    pub(crate) fn gives_number(&self, column: Type) -> bool {
+        matches!(self.form, Form::Year) || column == Type::Integer
+    }
+
     pub(crate) fn step(&self) -> Option<&Value> {
         match &self.form {
             Form::Plus(step) => Some(step),

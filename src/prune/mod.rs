@@ -18,7 +18,7 @@ mod runtime;
 mod scan;
 mod shape;
 
-pub(crate) use condition::{Barrier, Condition, JoinSite};
+pub(crate) use condition::{Barrier, Clause, Condition, JoinSite};
 pub use count::Reading;
 pub(crate) use descend::scans;
 pub(crate) use evaluate::Bindings;

@@ -299,7 +299,7 @@ fn by_ingestion(table: &Table, source: SourceId, conditions: &[Condition]) -> Op
     };
     (table.basis == Basis::Name && names("_partitiontime") && !names("_table_suffix")).then(|| {
         let mut table = Table { levels: Vec::new(), ..table.clone() };
-        table.partition_by_time("_partitiontime".into(), None, None);
+        table.partition_by_time("_partitiontime".into(), None, Some(crate::value::Unit::Day));
         table
     })
 }

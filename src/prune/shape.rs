@@ -98,25 +98,20 @@ impl Judge<'_> {
         else {
             return self.matching.other_functions;
         };
-        // A cast to the type that the key has is dropped.
+        // A cast to the type that the key has is dropped, unless it gives a length.
         let is_idle = call.name == "cast"
+            && subject.args.len() == 2
             && self.type_of(inner).is_some_and(|kind| {
                 matches!(kind, Type::Date | Type::Text)
                     && subject.builtin() == Some(Builtin::Cast(kind))
             });
-        let constants = || subject.args.iter().filter_map(|arg| arg.as_literal()?.as_text());
-        let is_listed = self.matching.through.iter().any(|entry| match entry.split_once(':') {
-            Some((name, "own-unit")) => {
-                name == call.name && constants().any(|unit| Unit::parse(unit) == self.level.grain)
-            }
-            Some((name, argument)) => {
-                name == call.name
-                    && constants().any(|own| {
-                        own == argument || !own.contains('%') && own.eq_ignore_ascii_case(argument)
-                    })
-            }
-            None => *entry == call.name,
-        });
+        let has_own_unit =
+            || subject.text_arguments().any(|unit| Unit::parse(unit) == self.level.grain);
+        let is_listed =
+            self.matching.through.iter().any(|entry| match entry.strip_suffix(":own-unit") {
+                Some(name) => name == call.name && has_own_unit(),
+                None => subject.is_call_of(entry),
+            });
         if is_idle || is_listed { self.sees_through(inner) } else { self.matching.other_functions }
     }
 

@@ -58,7 +58,8 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn editor(&self) -> Editor<'a> {
-        Editor::new(self.script, self.tokens)
+        let Self { script, tokens, statement, views, .. } = *self;
+        Editor { script, tokens, statement, views }
     }
 
     pub(super) fn engine(&self) -> &'static str {

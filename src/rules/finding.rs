@@ -4,6 +4,7 @@ use super::{Context, Cost, Rule};
 use crate::fix::{Edit, Fix, Rewrite};
 use crate::prune::Verdict;
 use crate::source::{Place, Span};
+use crate::value::Name;
 use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -37,6 +38,8 @@ pub struct Finding {
     pub(crate) is_softened: bool,
     /// Where it is in the SQL, for ignore comments.
     pub(crate) span: Option<Span>,
+    /// The kind of its statement and the table that this writes, for baselines.
+    pub(crate) statement: Option<Name>,
 }
 
 impl Finding {
@@ -61,6 +64,7 @@ impl Finding {
             fix: None,
             is_softened: false,
             span: None,
+            statement: None,
         }
     }
 

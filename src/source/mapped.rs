@@ -23,6 +23,8 @@ struct Piece {
 pub(crate) struct Mapped {
     pub text: String,
     pieces: Vec<Piece>,
+    /// Where other text can stand on another run, in order. One that is empty now is kept too.
+    holes: Vec<Range<usize>>,
 }
 
 impl Mapped {
@@ -49,11 +51,29 @@ impl Mapped {
     }
 
     pub(crate) fn generate(&mut self, text: &str, origin: Range<usize>) {
+        self.holes.push(self.text.len()..self.text.len() + text.len());
         self.push(text, origin, Provenance::Generated);
+    }
+
+    /// Notes that all of the text may be absent on another run, or have other uses.
+    pub(crate) fn unsettle(&mut self) {
+        self.holes.clear();
+        self.holes.push(0..self.text.len());
+    }
+
+    /// The holes that overlap a range, and the empty ones at its ends.
+    pub(crate) fn holes(&self, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let Range { start, end } = range;
+        let near = &self.holes[self.holes.partition_point(|hole| hole.end < start)..];
+        let near = near.iter().take_while(move |hole| hole.start <= end);
+        near.filter(move |hole| hole.is_empty() || hole.start < end && start < hole.end).cloned()
     }
 
     /// Appends a part of `other`, with its origins.
     pub(crate) fn copy(&mut self, other: &Self, range: Range<usize>) {
+        let shift = |at: usize| at.clamp(range.start, range.end) - range.start + self.text.len();
+        self.holes
+            .extend(other.holes(range.clone()).map(|hole| shift(hole.start)..shift(hole.end)));
         for (part, piece) in other.parts(range) {
             self.push(&other.text[part.clone()], piece.origin_of(&part), piece.provenance);
         }
@@ -100,6 +120,11 @@ impl Mapped {
 
     pub(crate) fn has_generated(&self, range: Range<usize>) -> bool {
         self.parts(range).any(|(_, piece)| piece.provenance == Provenance::Generated)
+    }
+
+    /// Whether this byte of the file is in the text.
+    pub(crate) fn holds(&self, offset: usize) -> bool {
+        self.pieces.iter().any(|piece| piece.origin.contains(&offset))
     }
 
     /// The origin of a range that is literal throughout, and that no loop or variable repeats.

@@ -9,6 +9,7 @@ mod shell;
 mod variables;
 
 pub use file::{File, Place, Position};
+pub(crate) use jinja::every_branch;
 pub(crate) use mapped::{Mapped, Provenance};
 pub(crate) use script::{Script, Span};
 pub(crate) use variables::Variables;

@@ -71,6 +71,21 @@ impl Script {
         self.mapped.as_ref().is_some_and(|mapped| mapped.has_generated(span.range()))
     }
 
+    /// The parts of a range in which other text can stand on another run.
+    pub(crate) fn holes(&self, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        self.mapped.iter().flat_map(move |mapped| mapped.holes(range.clone()))
+    }
+
+    /// Whether this byte of the file is in the SQL.
+    pub(crate) fn holds(&self, offset: usize) -> bool {
+        self.mapped.as_ref().is_none_or(|mapped| mapped.holds(offset))
+    }
+
+    /// Whether it comes from a template with statements, which may choose between texts.
+    pub(crate) fn has_branches(&self) -> bool {
+        self.mapped.is_some() && self.file.text.contains("{%")
+    }
+
     /// The bytes of the file that a fix may replace in order to change `span`.
     pub(crate) fn editable(&self, span: Span) -> Option<Range<usize>> {
         match &self.mapped {

@@ -2,8 +2,10 @@
 
 use super::{Failure, MAX_BYTES, Mapped, Provenance};
 use crate::engine::Engine;
+use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
+use std::sync::LazyLock;
 use tree_sitter::{Node, Parser};
 
 /// Commands that run the rest of their arguments.
@@ -22,7 +24,7 @@ pub(super) fn commands(text: &str) -> Result<Vec<(Mapped, &'static Engine)>, Fai
     // The grammar knows no carriage return, and a blank keeps every offset.
     let tree = parser.parse(text.replace("\\\r\n", " \\\n").replace('\r', " "), None);
     let tree = tree.expect("a language is set");
-    let mut shell = Shell { text, ..Shell::default() };
+    let mut shell = Shell { text, mentions: mentions(text), ..Shell::default() };
     shell.walk(tree.root_node(), 0)?;
     Ok(shell.found)
 }
@@ -39,10 +41,22 @@ struct Shell<'a> {
     /// Parts of a query that were last assigned by adding to them. A loop may add any number.
     growing: FxHashSet<&'a str>,
     open_branches: usize,
+    mentions: FxHashMap<&'a str, usize>,
     /// What the script has written to each path.
     files: FxHashMap<String, Mapped>,
     found: Vec<(Mapped, &'static Engine)>,
     size: usize,
+}
+
+/// How often each name is assigned or expanded.
+fn mentions(text: &str) -> FxHashMap<&str, usize> {
+    static MENTION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)\$\{?[!#]?(\w+)|(\w+)\+?=").expect("valid"));
+    let mut counts = FxHashMap::default();
+    for mention in MENTION.captures_iter(text) {
+        *counts.entry(mention.extract::<1>().1[0]).or_default() += 1;
+    }
+    counts
 }
 
 fn children(node: Node) -> Vec<Node> {
@@ -87,7 +101,8 @@ impl<'a> Shell<'a> {
             "variable_assignment" => self.assign(node),
             "command" => self.command_each_way(node),
             "redirected_statement" => {
-                let written = self.written_file(node);
+                let mut written = self.written_file(node);
+                written.iter_mut().for_each(|(_, text)| text.unsettle());
                 self.files.extend(written);
             }
             // A value chosen by a branch is not known after it.
@@ -125,11 +140,20 @@ impl<'a> Shell<'a> {
         } else {
             self.growing.remove(name);
         }
+        self.unsettle_unless_private(name, node, &mut value);
         let old = self.variables.insert(name, (value, node.start_byte()));
         if self.open_branches == 0 {
             self.replaced.retain(|(own, _)| *own != name || was_used);
         } else if !was_used && self.replaced.len() < MAX_REPLACED {
             self.replaced.extend(old.filter(|(old, _)| is_prose(old)).map(|(old, _)| (name, old)));
+        }
+    }
+
+    /// Text that is always assigned, and then used once, is as good as written where it is used.
+    fn unsettle_unless_private(&self, name: &str, assignment: Node, value: &mut Mapped) {
+        let is_always_run = assignment.parent().is_some_and(|parent| parent.kind() == "program");
+        if !is_always_run || self.mentions.get(name) != Some(&2) {
+            value.unsettle();
         }
     }
 
@@ -157,7 +181,8 @@ impl<'a> Shell<'a> {
         if self.source(name) == "read" {
             let Some(variable) = arguments(node).pop() else { return };
             match self.input(node) {
-                Some(text) => {
+                Some(mut text) => {
+                    text.unsettle();
                     self.variables.insert(self.source(variable), (text, node.start_byte()))
                 }
                 None => self.variables.remove(self.source(variable)),

@@ -8,10 +8,12 @@ mod rewrite;
 mod split;
 mod statement;
 mod token;
+mod write;
 
 pub(crate) use cursor::{Cursor, split_name};
 pub(crate) use lexer::{Lexed, lex, lex_start};
 pub(crate) use parse::{Parsed, SyntaxError, Tree, check_limits, parse, parse_expression};
 pub(crate) use split::split;
-pub(crate) use statement::{Insert, Statement, inserts};
+pub(crate) use statement::Statement;
 pub(crate) use token::{Keyword, Kind, Token, has_placeholder};
+pub(crate) use write::{Branch, Insert, Verb, Write, branches, inserts};

@@ -1,8 +1,7 @@
 //! Tells what a statement is, and finds the queries in it.
 
-use super::{Cursor, Keyword, Kind, Token};
+use super::{Cursor, Insert, Keyword, Kind};
 use crate::value::{Name, name};
-use std::borrow::Cow;
 
 pub(crate) enum Statement<'a> {
     /// A query, INSERT, MERGE, UPDATE or DELETE.
@@ -240,88 +239,4 @@ fn without_trailer(query: Cursor) -> Cursor {
         here.kind() == Some(Kind::Word) && trailers.iter().any(|words| here.at(words))
     });
     end.map_or(query, |end| query.until(end))
-}
-
-/// The part of an INSERT before its query.
-pub(crate) struct Insert<'a> {
-    /// `None` for a directory.
-    pub table: Option<Vec<Name>>,
-    pub name: Cursor<'a>,
-    pub partition: Option<Cursor<'a>>,
-    pub columns: Option<Cursor<'a>>,
-    pub rest: Cursor<'a>,
-}
-
-impl<'a> Insert<'a> {
-    pub(crate) fn read(statement: Cursor<'a>) -> Option<Self> {
-        let mut rest = statement.skip(1);
-        rest.eat("ignore");
-        let is_explicit = rest.eat_any(&["overwrite", "into"]);
-        rest.eat("into");
-        let is_directory = rest.eat_any(&["local directory", "directory"]);
-        rest.eat("table");
-        let start = rest;
-        let table = if is_directory { None } else { Some(rest.name()?) };
-        let mut insert =
-            Self { table, name: start.until(rest), partition: None, columns: None, rest };
-        while !rest.at_query() && !rest.at("values") && !rest.is_empty() {
-            if rest.eat("partition") {
-                insert.partition = rest.group();
-            } else if rest.kind() == Some(Kind::Open) {
-                insert.columns = rest.group();
-            } else if is_explicit {
-                rest.step();
-            } else {
-                return None;
-            }
-        }
-        Some(Self { rest, ..insert })
-    }
-}
-
-/// The queries of a statement with its INSERT headers taken out: one for each branch of a
-/// multi-insert, each after the CTEs and the source that the branches share.
-pub(crate) fn inserts(statement: Cursor<'_>) -> (Vec<Insert<'_>>, Vec<Cow<'_, [Token]>>) {
-    let is_insert = |here: &Cursor| match here.keyword() {
-        Keyword::INSERT => true,
-        _ => {
-            here.tokens.len() == statement.tokens.len() && (here.at("replace") || here.at("upsert"))
-        }
-    };
-    let starts: Vec<_> = statement
-        .positions()
-        .take_while(|here| here.keyword() != Keyword::MERGE)
-        .filter(is_insert)
-        .collect();
-    let ends = starts.iter().skip(1).copied().chain([statement.skip(statement.tokens.len())]);
-    let branches =
-        starts.iter().zip(ends).filter_map(|(start, end)| Insert::read(start.until(end)));
-    let headers: Vec<_> = branches.collect();
-    let Some(shared) =
-        starts.first().map(|first| statement.until(*first)).filter(|_| !headers.is_empty())
-    else {
-        return (headers, vec![statement.tokens.into()]);
-    };
-    let query = |insert: &Insert<'_>| {
-        let trailers = ["on conflict", "on duplicate", "returning"];
-        let is_trailer = |here: &Cursor| {
-            matches!(here.keyword(), Keyword::ON | Keyword::RETURNING)
-                && trailers.iter().any(|w| here.at(w))
-        };
-        insert
-            .rest
-            .positions()
-            .find(is_trailer)
-            .map_or(insert.rest.tokens.len(), |end| insert.rest.until(end).tokens.len())
-    };
-    let queries = headers.iter().map(|insert| match &insert.rest.tokens[..query(insert)] {
-        own if shared.is_empty() => own.into(),
-        own @ [first, ..] if first.keyword == Keyword::WITH => {
-            let bracket = |kind| [first.synthetic(kind, Keyword::NoKeyword)];
-            [shared.tokens, &bracket(Kind::Open), own, &bracket(Kind::Close)].concat().into()
-        }
-        own => [shared.tokens, own].concat().into(),
-    });
-    let queries = queries.collect();
-    (headers, queries)
 }

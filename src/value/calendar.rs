@@ -100,7 +100,10 @@ pub(super) fn parse(text: &str) -> Option<DateTime> {
     let is_day = text.len() == 8 && text.bytes().all(|byte| byte.is_ascii_digit());
     let is_iso =
         text.as_bytes().get(4) == Some(&b'-') && !text.get(10..)?.contains(['+', '-', '[']);
-    (is_day || is_iso).then(|| text.parse().ok())?
+    // Engines carry a leap second, or digits past the microsecond, over into the next second.
+    let rounds =
+        text.get(17..).is_some_and(|seconds| seconds.starts_with("60") || seconds.len() > 9);
+    (is_day || is_iso && !rounds).then(|| text.parse().ok())?
 }
 
 pub(super) fn parse_with(text: &str, pattern: &str) -> Option<DateTime> {

@@ -161,9 +161,7 @@ impl Builtin {
         Some(match (self, arguments) {
             (Self::Today, _) => Value::Date(today?),
             (Self::Now, _) => Value::Time(today?.into()),
-            (Self::Cast(kind), [value] | [value, Text(_)]) if is_plain_cast(arguments) => {
-                value.cast(kind)?
-            }
+            (Self::Cast(kind), [value, details @ ..]) => cast(value, kind, details)?,
             (Self::Parse(kind), [value]) => value.cast(kind)?,
             (Self::Parse(kind), [a, b]) => Value::Time(parse(a, b)?).cast(kind)?,
             (Self::Format, [a, b]) => format(a, b).or_else(|| format(b, a))?,
@@ -225,9 +223,35 @@ impl Builtin {
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 const DAYS_BEFORE_EPOCH: i64 = 719_528;
 
-/// A cast carries the name of its type; any other second argument is a zone or a time of day.
-fn is_plain_cast(arguments: &[Value]) -> bool {
-    arguments.get(1).and_then(Value::as_text).is_none_or(|kind| Type::parse(kind) != Type::Other)
+/// A cast carries the name of its type, and perhaps a size. `date(ts, zone)` carries a zone.
+fn cast(value: &Value, kind: Type, details: &[Value]) -> Option<Value> {
+    // These pad, wrap or round, each engine in its own way.
+    const NARROW: [&str; 10] = [
+        "char",
+        "character",
+        "nchar",
+        "bpchar",
+        "tinyint",
+        "smallint",
+        "int2",
+        "float",
+        "real",
+        "smalldatetime",
+    ];
+    let cast = value.cast(kind)?;
+    let Some((word, size)) = details.split_first() else { return Some(cast) };
+    let word = word.as_text().filter(|word| Type::parse(word) != Type::Other)?;
+    match (&cast, size) {
+        (Value::Text(text), [Value::Integer(size)]) => {
+            let is_padded = NARROW.contains(&word) && (text.chars().count() as i64) < *size;
+            (!is_padded).then(|| substring(text, 0, *size))
+        }
+        _ if NARROW.contains(&word) => None,
+        (_, []) => Some(cast),
+        (Value::Time(time), _) if time.subsec_nanosecond() == 0 => Some(cast),
+        (Value::Decimal(number), _) if number.fract() == 0.0 => Some(cast),
+        _ => None,
+    }
 }
 
 /// These mean the same as text and as a regular expression.

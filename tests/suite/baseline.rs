@@ -56,12 +56,76 @@ fn it_holds_from_any_working_folder() {
     Run::of(&mut binary(&project.path("jobs"), "check a.sql"), "").exits(0).tells("baseline");
 }
 
-/// Teams have committed files like this one. Never regenerate it.
 #[test]
-fn version_1_still_loads() {
-    let project = Project::copy_of(&repository("fixtures/baseline"));
-    assert_eq!(new_findings(&project).len(), 4);
-    project.run("check --fail-on warning --baseline version-1.json").exits(0);
+fn an_entry_covers_no_other_kind_of_statement_nor_another_target() {
+    let project = recorded(&[("a.sql", "insert into dw.totals select id from orders;")]);
+    for (sql, is_new) in [
+        ("INSERT OVERWRITE TABLE `totals` SELECT id, amount FROM orders;", false),
+        ("insert into archive select id from orders;", true),
+        ("select id from orders;", true),
+        ("delete from orders where id = 4;", true),
+        ("create table totals as select id from orders;", true),
+    ] {
+        project.write("a.sql", sql);
+        assert_eq!(new_findings(&project).len(), usize::from(is_new), "{sql}");
+    }
+}
+
+#[test]
+fn an_update_keeps_what_it_could_not_judge() {
+    let view = ("view.sql", "create view amounts as select amount, ds from orders;");
+    let query = "select amount from amounts;";
+    let unpartitioned = "CREATE TABLE orders (id BIGINT);";
+    for (file, broken, mended) in [
+        ("a.sql", "select amount from amounts where ((;", query),
+        ("a.sql", "{% if %}", query),
+        ("view.sql", "create view amounts as select amount from orders where ((;", view.1),
+        ("stale.sql", unpartitioned, ""),
+        ("ddl.sql", "", ORDERS),
+    ] {
+        let project = recorded(&[view, ("a.sql", query)]);
+        project.write(file, broken);
+        project.run("check --update-baseline");
+        project.write(file, mended);
+        assert_eq!(new_findings(&project), [""; 0], "{broken}");
+    }
+}
+
+#[test]
+fn an_update_drops_what_is_mended_beside_what_it_could_not_judge() {
+    let other = "select a from elsewhere where ((;";
+    let project = recorded(&[("a.sql", &format!("{FULL_SCAN}{other}"))]);
+    project.write("a.sql", format!("{ONE_DAY}{other}"));
+    project.run("check --update-baseline");
+    assert!(!project.text(FILE).contains("missing-partition-filter"));
+}
+
+#[test]
+fn updates_side_by_side_keep_each_others_entries() {
+    let project = recorded(&[]);
+    let names: Vec<_> = (0..12).map(|number| format!("{number}.sql")).collect();
+    names.iter().for_each(|name| project.write(name, FULL_SCAN));
+    let update =
+        |name| binary(project.folder(), &format!("check --update-baseline {name}")).spawn();
+    for mut child in names.iter().map(update).collect::<Result<Vec<_>, _>>().unwrap() {
+        assert!(child.wait().unwrap().success());
+    }
+    assert_eq!(new_findings(&project), [""; 0]);
+}
+
+/// Teams have committed files like these. Never regenerate them.
+#[test]
+fn every_version_still_loads_and_survives_an_update() {
+    for stored in ["version-1.json", "version-2.json"] {
+        let project = Project::copy_of(&repository("fixtures/baseline"));
+        assert_eq!(new_findings(&project).len(), 4);
+        let check = format!("check --fail-on warning --baseline {stored}");
+        project.run(&check).exits(0).tells("hides 4");
+        project.run(&format!("{check} --update-baseline ddl.sql")).exits(0);
+        project.run(&check).exits(0).tells("hides 4");
+        project.run(&format!("{check} --update-baseline")).exits(0);
+        assert_eq!(project.text(stored), project.text("version-2.json"));
+    }
 }
 
 #[test]
@@ -74,7 +138,7 @@ fn a_damaged_or_newer_file_is_refused_and_kept() {
         (&format!("<<<<<<< HEAD\n{good}"), "damaged"),
         (r#"{"findings": []}"#, "damaged"),
         (r#"{"version": 1, "findings": [{"file": "a.sql"}]}"#, "damaged"),
-        (r#"{"version": 2, "entries": {}}"#, "newer"),
+        (r#"{"version": 3, "entries": {}}"#, "newer"),
     ] {
         project.write(FILE, text);
         for command in ["check", "check --update-baseline"] {

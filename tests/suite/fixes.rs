@@ -12,8 +12,14 @@ fn shops(query: impl AsRef<[u8]>) -> Project {
     project
 }
 
-/// Hands `judge` a project that holds `query.sql`, and the text that it should become.
-fn each_pair(folder: &str, judge: impl Fn(&Project, &str) -> Option<String>) {
+/// A project that holds a `.before` as `file`, and the text that it should become.
+struct Pair {
+    project: Project,
+    file: &'static str,
+    after: String,
+}
+
+fn each_pair(folder: &str, judge: impl Fn(&Pair) -> Option<String>) {
     let mut pairs = files_under(&repository("fixtures/cases/fixes"));
     pairs.retain(|file| {
         file.extension().unwrap() == "before" && file.parent().unwrap().ends_with(folder)
@@ -21,47 +27,48 @@ fn each_pair(folder: &str, judge: impl Fn(&Project, &str) -> Option<String>) {
     assert!(!pairs.is_empty());
     let problems = pairs.iter().filter_map(|before| {
         let project = Project::copy_of(before.ancestors().nth(2).unwrap());
-        project.write("query.sql", read(before));
+        let file = if read(before).starts_with("#!") { "query.sh" } else { "query.sql" };
+        project.write(file, read(before));
         let after = before.with_extension("after");
         let after = read(if folder == "none" { before } else { &after });
-        judge(&project, &after).map(|problem| format!("{}: {problem}", before.display()))
+        judge(&Pair { project, file, after })
+            .map(|problem| format!("{}: {problem}", before.display()))
     });
     assert_none(&problems.collect::<Vec<_>>());
 }
 
-fn fix_twice(project: &Project, flags: &str, expected: &str) -> Option<String> {
+fn fix_twice(Pair { project, file, after }: &Pair, flags: &str) -> Option<String> {
     ["once", "twice"].into_iter().find_map(|times| {
         let run = project.run(&format!("check --fail-on warning --format concise {flags}"));
-        let fixed = project.text("query.sql");
-        (fixed != expected || run.status != Some(0))
+        let fixed = project.text(file);
+        (fixed != *after || run.status != Some(0))
             .then(|| format!("fixed {times}, it is\n{fixed}{}", run.stdout))
     })
 }
 
-fn stays_flagged(project: &Project, flags: &str) -> Option<String> {
-    let before = project.text("query.sql");
+fn stays_flagged(Pair { project, file, .. }: &Pair, flags: &str) -> Option<String> {
+    let before = project.text(file);
     let run = project.run(&format!("check --fail-on warning {flags}"));
-    let after = project.text("query.sql");
+    let after = project.text(file);
     (after != before || run.status != Some(1) || run.stdout.contains("unreadable-input"))
         .then(|| format!("`{flags}` exits {:?} and leaves\n{after}", run.status))
 }
 
 #[test]
 fn safe_fixes_leave_a_clean_file() {
-    each_pair("safe", |project, after| fix_twice(project, "--fix", after));
+    each_pair("safe", |pair| fix_twice(pair, "--fix"));
 }
 
 #[test]
 fn unsafe_fixes_need_their_flag() {
-    each_pair("unsafe", |project, after| {
-        stays_flagged(project, "--fix")
-            .or_else(|| fix_twice(project, "--fix --unsafe-fixes", after))
+    each_pair("unsafe", |pair| {
+        stays_flagged(pair, "--fix").or_else(|| fix_twice(pair, "--fix --unsafe-fixes"))
     });
 }
 
 #[test]
 fn what_has_no_sound_fix_is_left_alone() {
-    each_pair("none", |project, _| stays_flagged(project, "--fix --unsafe-fixes"));
+    each_pair("none", |pair| stays_flagged(pair, "--fix --unsafe-fixes"));
 }
 
 #[test]
@@ -119,21 +126,33 @@ fn a_read_only_file_is_left_alone_with_the_reason() {
     assert_eq!(project.text("query.sql"), YEAR);
 }
 
+#[cfg(unix)]
 #[test]
-fn sql_in_a_shell_script_is_fixed_in_place() {
-    let script = |sql| format!("#!/bin/sh\npsql <<END\n{sql}END\necho done\n");
-    let project = shops("");
-    project.write("job.sh", script(YEAR));
-    project.run("check --fix").exits(0);
-    assert_eq!(project.text("job.sh"), script(RANGE));
+fn a_hard_link_is_left_whole_with_the_reason() {
+    let project = shops(YEAR);
+    std::fs::hard_link(project.path("query.sql"), project.path("twin.txt")).unwrap();
+    project.run("check --fix").exits(1).tells("hard link");
+    assert_eq!([project.text("query.sql"), project.text("twin.txt")], [YEAR, YEAR]);
 }
 
 #[test]
-fn a_fix_does_not_end_the_quotes_of_a_shell_string() {
+fn a_dbt_models_fix_holds_for_its_full_refresh_too() {
+    let model = |on: &str, always: &str, sometimes: &str| {
+        format!(
+            "{{{{ config(materialized='incremental') }}}}\n\
+             select s.id from {{{{ source('public', 'shops') }}}} s join stock k on k.day = s.day{on}\n\
+             where {always} {{% if is_incremental() %}} and {sometimes} {{% endif %}}\n"
+        )
+    };
+    let (range, other) = ("s.day >= DATE '2024-01-05'", "s.id > 0");
     let project = shops("");
-    project.write("job.sh", format!("psql -c '{}'\n", YEAR.trim()));
-    project.run("check --fix").tells("1 query");
-    assert!(!project.text("job.sh").contains("DATE '2024"), "{}", project.text("job.sh"));
+    project.write("dbt_project.yml", "name: shop");
+    project.write("models/always.sql", model("", range, other));
+    project.write("models/sometimes.sql", model("", other, range));
+    project.run("check --fix").exits(1);
+    let repeated = " and k.day >= DATE '2024-01-05'";
+    assert_eq!(project.text("models/always.sql"), model(repeated, range, other));
+    assert_eq!(project.text("models/sometimes.sql"), model("", other, range));
 }
 
 #[test]

@@ -142,6 +142,16 @@ fn exports_saved_from_a_spreadsheet_are_read() {
 }
 
 #[test]
+fn a_size_that_is_no_number_is_unknown_and_not_zero() {
+    for (size, bytes) in [("7", Some(7)), ("NaN", None), ("-1", None)] {
+        let project =
+            with_export(format!("table_name,partition_name,data_length\norders,ds=1,{size}\n"));
+        let scans = lint_folder(project.folder(), prunelint::Goal::Explanation).scans;
+        assert_eq!(scans[0].cost.reading.bytes, bytes);
+    }
+}
+
+#[test]
 fn an_export_that_cannot_be_read_names_the_cause() {
     for (text, cause) in [
         ("PK\u{3}\u{4}", "workbook"),

@@ -3,6 +3,7 @@
 mod baseline;
 mod cases;
 mod cli;
+mod counts;
 mod docs;
 mod engine_table;
 mod fixes;

@@ -1,21 +1,63 @@
 //! Columns, indexes and primary keys.
 
-use crate::catalog::{Key, Level, Table};
+use crate::catalog::{Column, Key, Level, Table};
 use crate::engine::{Dialect, Engine, Layout};
 use crate::syntax::{Cursor, Keyword, Kind};
 use crate::value::{Name, Type, name};
+use compact_str::format_compact;
 
-/// Reads a table's column list. Returns the generated columns with their expressions.
+/// Reads a table's column list, which `options` follow. Returns the generated columns with their
+/// expressions.
 pub(super) fn read<'a>(
     list: Cursor<'a>,
+    options: Cursor,
     table: &mut Table,
     engine: &Engine,
 ) -> Vec<(Name, Cursor<'a>)> {
     table.is_complete = true;
-    list.items().into_iter().filter_map(|item| entry(item, table, engine)).collect()
+    let generated =
+        list.items().into_iter().filter_map(|item| entry(item, table, engine)).collect();
+    let collation: Name = options.positions().filter_map(collation).collect();
+    let texts = table.columns.iter_mut().filter(|column| column.kind == Some(Type::Text));
+    texts.filter_map(|column| column.declaration.as_mut()).for_each(|own| own.push_str(&collation));
+    generated
+}
+
+/// What a `COLLATE` or `CHARACTER SET` here says, after a blank.
+fn collation(mut here: Cursor) -> Option<Name> {
+    let is_clause =
+        matches!(here.keyword(), Keyword::COLLATE | Keyword::CHARSET | Keyword::CHARACTER);
+    (is_clause && here.eat_any(&["collate", "charset", "character set"])).then_some(())?;
+    here.eat("=");
+    Some(format_compact!(" {}", here.name()?.join(".")))
+}
+
+/// The words of a column's definition that decide how its values compare.
+fn declaration(spelled: Cursor) -> Name {
+    let mut rest = spelled;
+    let word = rest.take().map(name).unwrap_or_default();
+    let mut declaration = match word.as_str() {
+        "varchar" => "text".into(),
+        "character" if rest.at("varying") => "text".into(),
+        "integer" => "int".into(),
+        _ => format_compact!("{word}{}", rest.group().map_or("", Cursor::text)),
+    };
+    for here in rest.positions() {
+        match here.keyword() {
+            Keyword::UNSIGNED | Keyword::BINARY => {
+                declaration.push_str(&name(here.tokens[0].text(here.sql)))
+            }
+            _ => declaration.extend(collation(here)),
+        }
+    }
+    declaration
 }
 
 pub(super) fn alteration(rest: Cursor, table: &mut Table, engine: &Engine) {
+    table.is_retyped = rest.items().into_iter().any(|item| {
+        ["modify", "change", "convert to"].iter().any(|words| item.at(words))
+            || item.at("alter") && item.after("type").or(item.after("collate")).is_some()
+    });
     for mut item in rest.items().into_iter().filter_map(|item| item.after("add")) {
         if item.at("partition") || item.at("if not exists partition") {
             continue;
@@ -117,7 +159,10 @@ fn entry<'a>(
         (Keyword::LIKE, _) => table.is_complete = false,
         _ => {
             let (own, column) = (item.until(item.skip(1)), item.identifier()?);
-            table.add_column(column.clone(), column_type(item, engine));
+            if table.column(&column).is_none() {
+                let (kind, declaration) = (column_type(item, engine), Some(declaration(item)));
+                table.columns.push(Column { name: column.clone(), kind, declaration });
+            }
             for here in item.positions().skip(1) {
                 match here.keyword() {
                     Keyword::PRIMARY => primary_key(own, table, engine),

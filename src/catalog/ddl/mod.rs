@@ -86,7 +86,7 @@ pub(super) fn read(
             return Vec::new();
         }
         Statement::Query(query) => {
-            syntax::inserts(*query).0.iter().for_each(|insert| reader.write(insert))
+            syntax::inserts(*query).1.iter().for_each(|insert| reader.write(insert))
         }
         Statement::Values(insert) => {
             Insert::read(*insert).iter().for_each(|insert| reader.write(insert))
@@ -114,7 +114,7 @@ pub(crate) struct Head<'a> {
     pub object: Object,
     /// For an index, the name of its table.
     pub name: Vec<Name>,
-    written: Cursor<'a>,
+    pub written: Cursor<'a>,
     is_alteration: bool,
     is_temporary: bool,
     rest: Cursor<'a>,
@@ -262,7 +262,8 @@ impl Reader<'_> {
                         Fact::Child(name[name.len() - 1].clone(), bounds::of_child(rest)),
                     );
                 }
-                let generated = rest.group().map(|list| columns::read(list, &mut table, engine));
+                let generated =
+                    rest.group().map(|list| columns::read(list, rest, &mut table, engine));
                 partitioning::read(rest, &mut table, &generated.unwrap_or_default(), engine);
                 Fact::Table(Arc::new(table))
             }

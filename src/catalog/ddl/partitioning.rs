@@ -197,5 +197,5 @@ fn by_expression(mut clause: Cursor, table: &mut Table) {
     let arguments = clause.group();
     let column = arguments.and_then(columns::first_column).unwrap_or(word);
     let kind = is_range.then_some(crate::value::Type::Integer);
-    table.partition_by_time(column, kind, arguments.and_then(unit_in));
+    table.partition_by_time(column, kind, arguments.and_then(unit_in).or(Some(Unit::Day)));
 }

@@ -160,7 +160,8 @@ impl Binder<'_> {
                 } else {
                     self.enclose(1);
                 }
-                self.cast(operand, &self.text.sql[self.span_of(start, self.last()).range()])
+                let spelled = &self.text.sql[self.span_of(start, self.last()).range()];
+                self.as_engine_means(self.cast(operand, spelled))
             }
             Ast::Convert { expr, data_type, .. } => {
                 let operand = self.expr(expr);
@@ -327,11 +328,10 @@ impl Binder<'_> {
         {
             return self.literal(interval);
         }
-        self.builtin(
-            "cast",
-            Builtin::Cast(kind),
-            vec![operand, self.literal(Value::Text(word.into()))],
-        )
+        let size = spelled.split(['(', ',', ')']).nth(1).and_then(|size| size.trim().parse().ok());
+        let details = [Value::Text(word.into())].into_iter().chain(size.map(Value::Integer));
+        let args = [operand].into_iter().chain(details.map(|detail| self.literal(detail)));
+        self.builtin("cast", Builtin::Cast(kind), args.collect())
     }
 
     fn interval(&mut self, interval: &ast::Interval) -> Node {

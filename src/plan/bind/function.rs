@@ -122,7 +122,20 @@ impl Binder<'_> {
             }
             _ => Function::User(session.function(bare, engine).unwrap_or(Udf::Undeclared)),
         };
-        Expr::new(Kind::Call(Call { name: bare.clone(), function }), args, self.span())
+        let call = Kind::Call(Call { name: bare.clone(), function });
+        self.as_engine_means(Expr::new(call, args, self.span()))
+    }
+
+    /// Takes the usual meaning from a call that has another here, as Oracle's `TRUNC(d, 'DAY')` has.
+    pub(super) fn as_engine_means(&self, node: Node) -> Node {
+        let is_unlike =
+            self.script.engine.meaning.unlike.iter().any(|entry| node.is_call_of(entry));
+        match &node.kind {
+            Kind::Call(call) if is_unlike => {
+                self.builtin(&call.name, Builtin::Other, node.args.clone())
+            }
+            _ => node,
+        }
     }
 
     /// In `date_trunc(day, MONTH)` one word is a column and the other a unit.

@@ -50,16 +50,6 @@ impl Query {
         query
     }
 
-    fn inputs(&self) -> Box<dyn Iterator<Item = &Arc<Self>> + '_> {
-        match &self.body {
-            Body::Set { branches, .. } => Box::new(branches.iter()),
-            Body::Select(select) => {
-                let derived = select.sources.iter().filter_map(|source| source.input.as_query());
-                Box::new(derived.chain(select.subqueries.iter().map(|subquery| &subquery.query)))
-            }
-        }
-    }
-
     fn empty() -> Self {
         Self::new(Body::Select(Box::default()), Vec::new())
     }

@@ -6,7 +6,7 @@ mod model;
 
 pub(crate) use model::{Config, Model, Run};
 
-use super::{Context, Failure, File, Files, Mapped, jinja};
+use super::{Context, Failure, File, Files, Mapped, Provenance, jinja};
 use macros::Macros;
 use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
@@ -208,7 +208,7 @@ impl Project {
             let setting = ["unique_key", "config"]
                 .iter()
                 .find_map(|word| file.text.find(word).map(|start| start..start + word.len()));
-            sql.generate(&merge, setting.unwrap_or_default());
+            sql.push(&merge, setting.unwrap_or_default(), Provenance::Generated);
         }
         Ok(Some((sql, model)))
     }

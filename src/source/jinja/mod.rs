@@ -1,16 +1,19 @@
 //! Renders Jinja with whatever values are known, and maps the result back to the template.
 
+mod branches;
 mod objects;
 mod prepare;
 
+pub(crate) use branches::every_branch;
 pub(super) use objects::Opaque;
 pub(super) use prepare::prepare;
 
-use super::{Context, Failure, File, Mapped, Variables};
+use super::{Context, Failure, File, Mapped, Provenance, Variables};
 use minijinja::value::{Object, Value};
-use minijinja::{Environment, Error, ErrorKind, OutputSpanKind, UndefinedBehavior};
+use minijinja::{Environment, Error, ErrorKind, OutputSpan, OutputSpanKind, UndefinedBehavior};
+use regex::Regex;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 /// Instructions, with text charged by its length: about a second, and 100 MB.
 pub(super) const FUEL: u64 = 3_000_000;
@@ -81,23 +84,7 @@ pub(super) fn render(
     loop {
         let template = environment.template_from_named_str(TEMPLATE, &source.text);
         let error = match template.and_then(|template| template.render_with_spans(globals())) {
-            Ok((output, spans)) => {
-                let (mut sql, mut last) = (Mapped::default(), 0..0);
-                for span in spans {
-                    let is_own = span.name() == TEMPLATE;
-                    if is_own && span.kind() == OutputSpanKind::Raw {
-                        sql.copy(&source, span.source_range());
-                        last = source.origin(span.source_range().end..span.source_range().end);
-                        continue;
-                    }
-                    if is_own {
-                        let tag = enclosing_tag(&source.text, span.source_range().start);
-                        last = source.origin(tag.unwrap_or(span.source_range()));
-                    }
-                    sql.generate(&output[span.output_range()], last.clone());
-                }
-                return Ok(sql);
-            }
+            Ok((output, spans)) => return Ok(map_back(&output, &spans, &source)),
             Err(error) => error,
         };
         let at = error.range().filter(|_| error.name() == Some(TEMPLATE));
@@ -112,6 +99,47 @@ pub(super) fn render(
         }
         repairs += 1;
     }
+}
+
+/// Tags that print the same on every run, apart from a schema.
+static FIXED_TAG: LazyLock<Regex> = LazyLock::new(|| {
+    let literals = r#"(?:\s*(?:'[^']*'|"[^"]*")\s*,?)*"#;
+    Regex::new(&format!(
+        r"\A\{{\{{-?\s*(?:config\s*\(|(?:this|(?:ref|source)\({literals}\))\s*-?\}}\}})"
+    ))
+    .expect("valid")
+});
+
+fn map_back(output: &str, spans: &[OutputSpan], source: &Mapped) -> Mapped {
+    let (mut sql, mut last, mut done) = (Mapped::default(), 0..0, 0);
+    // A tag that printed nothing has no span, and may print something on another run.
+    let note_silent_tags = |sql: &mut Mapped, gap: Range<usize>| {
+        let text = source.text.get(gap.clone()).unwrap_or_default();
+        if text.match_indices("{{").any(|(at, _)| !FIXED_TAG.is_match(&text[at..])) {
+            sql.generate("", source.origin(gap));
+        }
+    };
+    for span in spans {
+        let (own, printed) = (span.source_range(), &output[span.output_range()]);
+        if span.name() != TEMPLATE {
+            sql.generate(printed, last.clone());
+        } else if span.kind() == OutputSpanKind::Raw {
+            note_silent_tags(&mut sql, done..own.start);
+            sql.copy(source, own.clone());
+            (last, done) = (source.origin(own.end..own.end), own.end);
+        } else {
+            let tag = enclosing_tag(&source.text, own.start).unwrap_or(own);
+            note_silent_tags(&mut sql, done..tag.start);
+            (last, done) = (source.origin(tag.clone()), tag.end);
+            if FIXED_TAG.is_match(&source.text[tag]) {
+                sql.push(printed, last.clone(), Provenance::Generated);
+            } else {
+                sql.generate(printed, last.clone());
+            }
+        }
+    }
+    note_silent_tags(&mut sql, done..source.text.len());
+    sql
 }
 
 pub(super) fn is_endless(error: &Error) -> bool {

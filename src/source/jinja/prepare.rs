@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 /// A function that takes fuel for the size of its arguments.
 pub(super) const SPEND: &str = "__spend";
 
-static TAG: LazyLock<Regex> =
+pub(super) static TAG: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?s)\{%([-+]?)\s*((?-u:\w)+)(.*?)([-+]?)%\}").expect("valid"));
 
 pub(in crate::source) fn prepare(source: &Mapped) -> Mapped {
