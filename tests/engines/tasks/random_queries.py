@@ -1,4 +1,4 @@
-"""Measures random queries on the engine and compares prunelint's verdicts."""
+"""Measures random queries on the engine and compares prunelint's verdicts and counts."""
 
 import shutil
 from argparse import Namespace
@@ -6,14 +6,12 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import adapters
+from agreement import agrees
 from generator.predicates import ROWS_PER_PARTITION
 from generator.queries import queries
 from linter import report
 from model import FIXTURES, Engine, Rejected, scratch_folder
 from verdicts import Json, observe, write_suite
-
-BEST_TO_WORST = ["pruned", "runtime", "unknown", "full"]
-WRONG_PERCENT_LIMIT = 0.5
 
 
 def _is_doubtful(engine: Engine, sql: str, scans: list[Json]) -> bool:
@@ -54,46 +52,21 @@ def _save(folder: Path, engine: Engine, cases: list[Json]) -> None:
     write_suite(folder, engine, cases)
 
 
-def _worst_verdict(scans: list[Json], expected: Json) -> str:
-    """A table reached twice, as through a CTE, is as bad as its worst scan."""
-    verdicts: list[str] = [
-        scan["verdict"]
-        for scan in scans
-        if scan["table"].lower().rsplit(".", 1)[-1] == expected["table"]
-        and expected.get("alias") in (None, (scan.get("alias") or "").lower())
-    ]
-    return max(verdicts, key=BEST_TO_WORST.index, default="no scan")
-
-
-def _grade(said: str, truth: str) -> str:
-    if said == truth:
-        return "exact"
-    return "wrong" if said == "no scan" or {said, truth} == {"pruned", "full"} else "inexact"
-
-
-def _compare(binary: Path, engine: Engine, cases: list[Json]) -> bool:
+def _explain(binary: Path, engine: Engine, cases: list[Json]) -> dict[str, list[Json]]:
+    """prunelint's scans, by the id of their case."""
     project = scratch_folder() / "project"
     _save(project, engine, cases)
+    # Where the DDL does not name the partitions, they can be counted only from a listing.
+    if (project / "partitions.csv").exists():
+        config = project / "prunelint.toml"
+        config.write_text(f'catalog = ["partitions.csv"]\n{config.read_text()}')
     (project / "queries").mkdir()
     for case in cases:
         (project / "queries" / f"{case['id']}.sql").write_text(case["sql"] + "\n")
     scans = defaultdict(list)
     for scan in report(binary, project, "explain", "queries")["scans"]:
         scans[Path(scan["file"]).stem].append(scan)
-    grades: Counter[str] = Counter()
-    for case in cases:
-        for expected in case["scans"]:
-            said = _worst_verdict(scans[case["id"]], expected)
-            grade = _grade(said, expected["verdict"])
-            if grade == "wrong" and case.get("quirk"):
-                grade = "inexact"
-            grades[grade] += 1
-            if grade != "exact":
-                print(f"{grade}: {case['id']}: said {said}, truth {expected}\n    {case['sql']}")
-    percent = {grade: 100 * grades[grade] / grades.total() for grade in ["exact", "inexact", "wrong"]}
-    shares = ", ".join(f"{grades[grade]} {grade} ({share:.2f}%)" for grade, share in percent.items())
-    print(f"{engine.name}: {grades.total()} scans in {len(cases)} queries: {shares}")
-    return percent["wrong"] < WRONG_PERCENT_LIMIT
+    return scans
 
 
 def run(options: Namespace) -> bool:
@@ -101,4 +74,4 @@ def run(options: Namespace) -> bool:
     cases = _measure(engine, options.seed, options.count)
     if options.save:
         _save(options.save, engine, cases)
-    return bool(options.no_compare) or _compare(options.bin, engine, cases)
+    return bool(options.no_compare) or agrees(engine.name, cases, _explain(options.bin, engine, cases))
