@@ -1,5 +1,8 @@
 # Sourced by `run`. Each install_ENGINE does nothing when its engine is already there.
 
+# Renders the templates on which fixes are tried.
+jinja=Jinja2==3.1.6
+
 apt_install() {
   local as_root=()
   ((EUID == 0)) || as_root=(sudo)
@@ -34,12 +37,12 @@ install_postgres() {
     [[ -n $(newest_postgres) ]] || apt_install postgresql
     PG_BIN=$(dirname "$(newest_postgres)")
   fi
-  pip_install 'psycopg[binary]==3.3.11'
+  pip_install 'psycopg[binary]==3.3.11' "$jinja"
 }
 
 install_mysql() {
   conda_install mysql 'mysql-server=8.*' bin/mysqld
-  pip_install PyMySQL==1.2.4
+  pip_install PyMySQL==1.2.4 "$jinja"
 }
 
 install_trino() {

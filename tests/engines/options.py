@@ -6,7 +6,7 @@ from pathlib import Path
 from model import ROOT
 
 ENGINES = ["postgres", "mysql", "spark", "trino", "hive"]
-ONLY_ON = {"segments": ["postgres", "mysql"], "fixes": ["postgres"]}
+ONLY_ON = {"segments": ["postgres", "mysql"], "fixes": ["postgres", "mysql"]}
 
 
 def _absolute(path: str) -> Path:
@@ -31,7 +31,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("engine", choices=ENGINES)
     tasks = parser.add_subparsers(dest="task", required=True)
     tasks.add_parser("measure", help="rewrite the engine's fixtures")
-    random = tasks.add_parser("random", parents=[seeded], help="compare verdicts on random queries")
+    random = tasks.add_parser("random", parents=[seeded], help="compare verdicts and counts")
     random.add_argument("--save", type=_absolute, metavar="DIR", help="write the measured suite here")
     random.add_argument("--no-compare", action="store_true", help="only measure")
     tasks.add_parser("segments", parents=[binary], help="compare verdicts on segmented jobs")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from random import Random
 
+from fixes.database import Database, Failure
 from fixes.tables import BUSY_DAYS
 
 KEYS = {"taps": "ts", "shops": "dt", "counters": "day_id"}
@@ -19,6 +20,20 @@ class Query:
     condition: str
 
 
+def could_skip_partitions(database: Database, query: Query) -> bool:
+    """A condition such as NOT (hour = x) matches in every partition, however it is written."""
+    (table,) = (table for table in database.tables if table.name == query.table)
+    branches = " ".join(f"WHEN {table.key} < {bound} THEN {n}" for n, bound in enumerate(table.bounds))
+    sql = f"SELECT DISTINCT CASE {branches} ELSE 0 END FROM {table.name} t WHERE {query.condition}"
+    matched = database.rows(sql)
+    if isinstance(matched, Failure):
+        raise SystemExit(f"the engine refuses {query.condition}: {matched.message}")
+    # What lies outside the bounds may have to be read although nothing there matches.
+    unmatched = len(table.bounds) - len({*matched, (0,)})
+    # So may a few others when the key is discrete: `dt <> x` does not skip the range [x, x + 1).
+    return unmatched >= (1 if query.table == "taps" else 5)
+
+
 def _start_of(unit: str, day: date) -> date:
     return {
         "week": day - timedelta(day.weekday()),
@@ -29,11 +44,13 @@ def _start_of(unit: str, day: date) -> date:
 
 
 class Generator:
-    def __init__(self, seed: int) -> None:
-        self.random = Random(seed)
+    def __init__(self, engine: str, random: Random) -> None:
+        self.engine = engine
+        self.random = random
 
     def query(self) -> Query:
-        if self.random.random() < 0.2:
+        # MySQL carries a range across a join by itself, which leaves nothing to fix.
+        if self.engine == "postgres" and self.random.random() < 0.2:
             return self.join()
         (table,) = self.random.choices(list(KEYS), [6, 3, 1])
         alias = self.random.choice(["", "t"])
@@ -79,6 +96,8 @@ class Generator:
         if table == "counters":
             form = self.random.choice(["{} + 1", "{} + 1", "{} - 3", "2 + {}"])
             return self.compare(form.format(key), self.number)
+        if self.engine == "mysql":
+            return self.hidden_on_mysql(table, key)
         kind = self.random.random()
         if kind < 0.18:
             return self.compare(f"extract(year FROM {key})", self.year)
@@ -91,6 +110,14 @@ class Generator:
             forms = ["{}::date", "CAST({} AS date)", "date({})"] * 2
             forms += ["{} + interval '1 day'", "{} - interval '1 day'"]
         return self.compare(self.random.choice(forms).format(key), lambda: self.moment("day"))
+
+    def hidden_on_mysql(self, table: str, key: str) -> str:
+        """Adding an interval is not plain there: past the year 9999 it gives NULL."""
+        if table == "shops" or self.random.random() < 0.3:
+            form = self.random.choice(["year({})", "extract(year FROM {})"])
+            return self.compare(form.format(key), self.year)
+        form = self.random.choice(["date({})", "CAST({} AS date)"])
+        return self.compare(form.format(key), lambda: self.moment("day"))
 
     def compare(self, left: str, literal: Callable[[], str], allow_equal: bool = True) -> str:
         operator = self.random.choice(["="] * 3 * allow_equal + ["<", "<=", ">", ">=", "BETWEEN", "IN"])
