@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use prunelint::{Engine, Fixing, Goal, Options, Target, run};
+use prunelint::{Engine, Fixing, Options, Target, run};
 use std::sync::LazyLock;
 use tempfile::TempDir;
 
@@ -16,11 +16,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         _ => "input.sql",
     };
     let engines: Vec<_> = Engine::all().collect();
-    let goal = if bytes.len().is_multiple_of(2) { Goal::Findings } else { Goal::Explanation };
     let options = Options {
-        engine: Some(engines[bytes.len() / 2 % engines.len()]),
+        engine: Some(engines[bytes.len() % engines.len()]),
         fixing: Some(Fixing { includes_unsafe: true, writes: false }),
-        ..Options::new(FOLDER.path().to_owned(), goal)
+        lists_scans: true,
+..Options::new(FOLDER.path().to_owned())
     };
     let targets = [Target::Bytes(name.into(), bytes.to_vec())];
     run(&targets, &options, &|_, _| {}).expect("no input spoils the whole run");

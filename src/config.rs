@@ -3,7 +3,7 @@
 use crate::catalog::Udf;
 use crate::engine::Engine;
 use crate::rules::Rule;
-use crate::segment::{PLATFORM, Source};
+use crate::segment::{Connector, PLATFORM};
 use crate::source::Variables;
 use crate::value::{Name, name};
 use encoding_rs::Encoding;
@@ -49,8 +49,8 @@ pub(crate) struct Config {
     #[schemars(with = "BTreeMap<String, Declaration>")]
     pub tables: BTreeMap<TableGlob, Declaration>,
     /// The severity of rules.
-    #[schemars(with = "BTreeMap<String, Level>")]
-    rules: BTreeMap<Checked<&'static str>, Level>,
+    #[schemars(with = "BTreeMap<String, RuleLevel>")]
+    rules: BTreeMap<Checked<&'static str>, RuleLevel>,
     pub segments: Segments,
     /// Settings for some paths. A later entry wins.
     overrides: Vec<Override>,
@@ -58,7 +58,8 @@ pub(crate) struct Config {
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Eq)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Level {
+#[schemars(rename = "Level")]
+pub(crate) enum RuleLevel {
     Off,
     Warning,
     Error,
@@ -96,7 +97,7 @@ pub(crate) struct Database {
     /// An engine, or a service such as facebook, http or s3.
     #[serde(rename = "type")]
     #[schemars(with = "Option<String>")]
-    kind: Option<Checked<Source>>,
+    kind: Option<Checked<Connector>>,
     /// How many CPUs the database has.
     pub cpus: Option<u64>,
 }
@@ -114,8 +115,8 @@ struct Override {
     #[serde(default)]
     variables: BTreeMap<String, Variable>,
     #[serde(default)]
-    #[schemars(with = "BTreeMap<String, Level>")]
-    rules: BTreeMap<Checked<&'static str>, Level>,
+    #[schemars(with = "BTreeMap<String, RuleLevel>")]
+    rules: BTreeMap<Checked<&'static str>, RuleLevel>,
 }
 
 /// What holds for one file.
@@ -125,12 +126,12 @@ pub(crate) struct Settings {
     pub is_engine_known: bool,
     pub encoding: &'static Encoding,
     pub variables: Variables,
-    pub rules: BTreeMap<&'static str, Level>,
+    pub rules: BTreeMap<&'static str, RuleLevel>,
 }
 
 impl Config {
     /// `None` for a `pyproject.toml` with no section for prunelint.
-    pub(crate) fn parse(text: &str, is_pyproject: bool) -> Result<Option<Self>, toml::de::Error> {
+    pub(crate) fn in_pyproject(text: &str) -> Result<Option<Self>, toml::de::Error> {
         #[derive(Deserialize)]
         struct Pyproject {
             tool: Option<Tools>,
@@ -139,11 +140,10 @@ impl Config {
         struct Tools {
             prunelint: Option<Config>,
         }
-        match is_pyproject {
-            true if !text.contains("prunelint") => Ok(None),
-            true => Ok(toml::from_str::<Pyproject>(text)?.tool.and_then(|tool| tool.prunelint)),
-            false => toml::from_str(text).map(Some),
+        if !text.contains("prunelint") {
+            return Ok(None);
         }
+        Ok(toml::from_str::<Pyproject>(text)?.tool.and_then(|tool| tool.prunelint))
     }
 
     /// `path` is from the config's folder. `chosen` is from the command line, and `implied` by the
@@ -202,7 +202,7 @@ impl Config {
 }
 
 impl Database {
-    pub(crate) fn source(&self) -> Option<Source> {
+    pub(crate) fn source(&self) -> Option<Connector> {
         self.kind.map(|kind| kind.0)
     }
 }
@@ -257,7 +257,7 @@ impl Check for &'static str {
     }
 }
 
-impl Check for Source {
+impl Check for Connector {
     fn check(text: &str) -> Result<Self, String> {
         PLATFORM.source(text)
     }

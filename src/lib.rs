@@ -2,12 +2,16 @@
 //!
 //! [`run`] is the front door. `docs/architecture.md` has the map.
 
+mod analysis;
 mod catalog;
 pub mod cli;
 mod config;
+mod cost;
 mod data;
 mod engine;
+mod files;
 mod fix;
+mod input;
 mod lint;
 mod plan;
 mod project;
@@ -20,12 +24,16 @@ mod source;
 mod syntax;
 mod value;
 
+pub use analysis::ScanReport;
+pub use cost::{Certainty, Cost, Reading};
 pub use engine::Engine;
+pub use files::{Disk, Entry, Files, Walk, Walked};
 pub use fix::{Edit, Fix};
-pub use lint::{Counts, Goal, JobPlan, Outcome, ScanReport, StagePlan, TaskPlan};
-pub use project::{Fixing, Options, Report, Rewritten, Target, run};
-pub use prune::{Reading, Verdict};
-pub use rules::{Cost, Finding, RULES, Rule, Severity};
+pub use lint::{Counts, JobPlan, Outcome, StagePlan, TaskPlan};
+pub use project::{BaselineUse, Fixing, Options, Report, Rewritten, Target, run};
+pub use prune::Verdict;
+pub use rules::{Finding, RULES, Rule, Severity};
+pub use segment::TaskCount;
 pub use source::{File, Place, Position};
 
 use std::sync::LazyLock;

@@ -2,21 +2,22 @@
 
 use super::{Basis, Definition, Fact, Level, Table, View, ddl};
 use crate::engine::{Engine, Layout};
-use crate::source::dbt::{Config, Model, Run, Source};
+use crate::source::dbt::{Materialization, ModelConfig, SourceTable};
 use crate::source::{File, Mapped, Place, Script};
 use crate::syntax::{self, split_name};
 use crate::value::{Name, Type, Unit, name};
 use serde_json::Value as Json;
 use std::sync::Arc;
 
-pub(super) fn model(script: &Arc<Script>, model: &Model) -> Definition {
+pub(crate) fn model(script: Script) -> Option<Definition> {
+    let model = script.model.clone()?;
     let name: Vec<_> = model.relation.iter().map(|part| name(part)).collect();
-    Definition::shared(name.clone(), relation(name, &model.config, script))
+    Some(Definition::shared(name.clone(), relation(name, &model.config, &Arc::new(script))))
 }
 
-fn relation(name: Vec<Name>, config: &Config, script: &Arc<Script>) -> Fact {
+fn relation(name: Vec<Name>, config: &ModelConfig, script: &Arc<Script>) -> Fact {
     let place = Place::new(&script.file, 0..0);
-    if Run::of(config) != Run::View {
+    if Materialization::of(config) != Materialization::View {
         let mut table = Table::new(name, Basis::Dbt, Some(place));
         partition(config, &mut table, script.engine);
         return Fact::Table(Arc::new(table));
@@ -38,7 +39,7 @@ fn strings(value: &Json) -> Vec<&str> {
     value.as_array().into_iter().flatten().chain([value]).filter_map(Json::as_str).collect()
 }
 
-fn partition(config: &Config, table: &mut Table, engine: &Engine) {
+fn partition(config: &ModelConfig, table: &mut Table, engine: &Engine) {
     let setting = |key: &str| config.get(key).unwrap_or(&Json::Null);
     let by = setting("partition_by");
     let text = |key: &str| by[key].as_str().map(name);
@@ -73,13 +74,10 @@ fn partition(config: &Config, table: &mut Table, engine: &Engine) {
             .collect();
         let is_iceberg = ["table_type", "file_format", "table_format"]
             .iter()
-            .any(|key| setting(key) == "iceberg");
-        ddl::listed_levels(
-            &items,
-            is_iceberg || !properties["partitioning"].is_null(),
-            table,
-            engine,
-        );
+            .any(|key| setting(key) == "iceberg")
+            || !properties["partitioning"].is_null();
+        let plain = if is_iceberg { Layout::IcebergIdentity } else { Layout::Directory };
+        ddl::listed_levels(&items, plain, table, engine);
     }
 }
 
@@ -94,7 +92,7 @@ fn external(name_parts: Vec<Name>, properties: &Json, file: &Arc<File>) -> Optio
     Some(Definition::shared(name_parts, Fact::Table(Arc::new(table))))
 }
 
-pub(super) fn source(source: &Source) -> Option<Definition> {
+pub(crate) fn source(source: &SourceTable) -> Option<Definition> {
     external(vec![name(&source.schema), name(&source.table)], &source.properties, &source.file)
 }
 
@@ -116,7 +114,8 @@ pub(super) fn manifest(
             let (name, config) = (relation_name(node)?, node["config"].as_object()?);
             let mut sql = Mapped::default();
             sql.generate(node["compiled_code"].as_str().unwrap_or_default(), 0..0);
-            let is_readable = Run::of(config) != Run::View || !sql.text.is_empty();
+            let is_readable =
+                Materialization::of(config) != Materialization::View || !sql.text.is_empty();
             let script = Arc::new(Script::new(file, Some(sql), engine));
             is_readable.then(|| Definition::shared(name.clone(), relation(name, config, &script)))
         });

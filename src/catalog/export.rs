@@ -187,7 +187,9 @@ fn add_partition(row: &Row, table: &mut Table) -> Result<()> {
             key.is_some() || value.starts_with("__") || value.parse::<i64>().is_ok(),
             "`{partition}` is not a partition's name, such as ds=20240105 or 20240105"
         );
-        if let Some(key) = key.filter(|_| is_first) {
+        if let Some(key) = key
+            && is_first
+        {
             table.add_level(Level::on(Layout::Directory, key), None);
         }
         let value = percent_decode_str(value.trim().trim_matches('\'')).decode_utf8_lossy();
@@ -199,6 +201,6 @@ fn add_partition(row: &Row, table: &mut Table) -> Result<()> {
         });
     }
     let bytes = row.number(&["data_length", "total_logical_bytes"])?;
-    table.partitions.push(Partition { bounds, bytes });
+    table.partitions.extend([Partition { bounds, bytes }]);
     Ok(())
 }

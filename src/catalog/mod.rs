@@ -3,27 +3,28 @@
 //! A hook has no time to read every file. So each is only searched for the names that it may
 //! define, and is read when one of them is looked up.
 
-mod dbt;
+pub(crate) mod dbt;
 mod ddl;
 mod export;
+mod partitions;
 mod resolve;
 mod session;
 mod table;
 
-pub(crate) use ddl::{Head, Object, mentions};
+pub(crate) use ddl::{Head, Object, definitions, mentions};
 pub(crate) use export::read as read_export;
+pub(crate) use partitions::{Bound, Group, Partition, Partitions};
 pub(crate) use session::Session;
 pub(crate) use table::*;
 
-use crate::source::{self, Script};
 use crate::value::Name;
 use globset::GlobMatcher;
 use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock, RwLock};
+use std::sync::{OnceLock, RwLock};
 
 type Definitions = FxHashMap<Name, Vec<Definition>>;
-type Loader = Box<dyn Fn(&Path) -> Vec<Script> + Send + Sync>;
+type Loader = Box<dyn Fn(&Path) -> Vec<Definition> + Send + Sync>;
 type Lookup = (Option<&'static str>, Vec<Name>);
 
 pub(crate) struct Catalog {
@@ -91,15 +92,6 @@ impl Catalog {
         by_name(&mut self.given, definitions);
     }
 
-    pub(crate) fn add_dbt_project(&mut self, project: &source::dbt::Project) {
-        self.add_definitions(project.sources().filter_map(dbt::source).collect());
-        let mut models: Vec<_> = project.model_paths().collect();
-        models.sort_unstable();
-        for (name, path) in models {
-            self.add_file(path.to_owned(), vec![name.into()]);
-        }
-    }
-
     fn definitions<'a>(&'a self, bare_name: &'a str) -> impl Iterator<Item = &'a Definition> {
         let files = self.files_by_name.get(bare_name).into_iter().flatten();
         let read = files.map(|index| {
@@ -111,13 +103,7 @@ impl Catalog {
 
     fn read(&self, path: &Path) -> Definitions {
         let mut all = Definitions::default();
-        for script in (self.load)(path).into_iter().map(Arc::new) {
-            let definitions = match &script.model {
-                Some(model) => vec![dbt::model(&script, model)],
-                None => ddl::definitions(&script),
-            };
-            by_name(&mut all, definitions.into_iter().filter(|found| !found.is_temporary));
-        }
+        by_name(&mut all, (self.load)(path).into_iter().filter(|found| !found.is_temporary));
         all
     }
 

@@ -1,7 +1,8 @@
 //! Puts together all that is said of one name, and notices where it disagrees.
 
 use super::{
-    Basis, Bound, Catalog, Definition, Definitions, Fact, Level, Partition, Relation, Table,
+    Basis, Bound, Catalog, Definition, Definitions, Fact, Level, Partition, Partitions, Relation,
+    Table,
 };
 use crate::engine::{Engine, Layout};
 use crate::source::Place;
@@ -135,7 +136,7 @@ impl<'a> Resolver<'a> {
                 match (Self { depth: self.depth + 1, ..*self }).relation(original) {
                     Relation::Table(table) => Relation::Table(Arc::new(Table {
                         name: definition.name.clone(),
-                        partitions: Vec::new(),
+                        partitions: Partitions::default(),
                         ..Arc::unwrap_or_clone(table)
                     })),
                     _ => Relation::Unknown,
@@ -182,7 +183,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn complete(&self, table: &mut Table, found: &[&Definition]) {
-        let mut listed = Vec::new();
+        let mut listed = Partitions::default();
         for definition in found {
             match &definition.fact {
                 Fact::Addition(addition) => {
@@ -193,11 +194,15 @@ impl<'a> Resolver<'a> {
                         table.primary_key.clone_from(&addition.primary_key);
                     }
                     if !addition.levels.is_empty() {
-                        (table.levels, table.partitions) = (addition.levels.clone(), Vec::new());
+                        (table.levels, table.partitions) =
+                            (addition.levels.clone(), Partitions::default());
                     }
                     if !addition.levels.is_empty() || !table.partitions.is_empty() {
                         table.partitions.extend(addition.partitions.iter().cloned());
                     }
+                }
+                Fact::Listing(listing) if lists(listing, table) && listed.is_empty() => {
+                    listed = listing.partitions.clone()
                 }
                 Fact::Listing(listing) if lists(listing, table) => {
                     listed.extend(listing.partitions.iter().cloned())
@@ -303,8 +308,12 @@ fn redeclared(known: &Table, declared: &Table) -> Table {
     if known.key_columns().eq(declared.key_columns()) {
         return known.clone();
     }
-    let mut table =
-        Table { levels: Vec::new(), partitions: Vec::new(), basis: Basis::Config, ..known.clone() };
+    let mut table = Table {
+        levels: Vec::new(),
+        partitions: Partitions::default(),
+        basis: Basis::Config,
+        ..known.clone()
+    };
     table.place.clone_from(&declared.place);
     declared.levels.iter().for_each(|level| table.add_level(level.clone(), None));
     table

@@ -2,7 +2,7 @@
 
 use super::resolve::Resolver;
 use super::{Basis, Catalog, Definitions, Fact, Level, Relation, Table, Udf, by_name, ddl};
-use crate::engine::{Dialect, Engine, Layout};
+use crate::engine::{Engine, Layout};
 use crate::source::Script;
 use crate::syntax::Statement;
 use crate::value::{Name, Type, Unit};
@@ -48,7 +48,7 @@ impl<'a> Session<'a> {
     }
 
     pub(crate) fn relation(&self, name: &[Name], engine: &'static Engine) -> Relation {
-        if let Some(table) = wildcard(name).filter(|_| engine.dialect == Dialect::BigQuery) {
+        if let Some(table) = wildcard(name, engine) {
             return Relation::Table(Arc::new(table));
         }
         let name = &ddl::qualify(name.to_vec(), self.database.as_ref());
@@ -86,12 +86,10 @@ impl<'a> Session<'a> {
     }
 }
 
-fn wildcard(name: &[Name]) -> Option<Table> {
+fn wildcard(name: &[Name], engine: &Engine) -> Option<Table> {
     name.last().filter(|bare| bare.ends_with('*'))?;
+    let suffix = engine.storage.suffix_column.clone()?;
     let mut table = Table::new(name.to_vec(), Basis::Name, None);
-    table.add_level(
-        Level::on(Layout::Suffix, "_table_suffix".into()).by(Some(Unit::Day)),
-        Some(Type::Text),
-    );
+    table.add_level(Level::on(Layout::Suffix, suffix).by(Some(Unit::Day)), Some(Type::Text));
     Some(table)
 }

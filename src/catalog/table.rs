@@ -1,9 +1,11 @@
 //! What is known of a table, a view or a function.
 
+use super::partitions::Bound;
+use super::partitions::Partitions;
 use crate::engine::Layout;
 use crate::source::{Place, Script};
 use crate::syntax::Token;
-use crate::value::{Name, Type, Unit, Value};
+use crate::value::{Name, Type, Unit};
 use std::sync::Arc;
 
 #[derive(Clone, Debug, Default)]
@@ -15,7 +17,7 @@ pub(crate) struct Table {
     /// Empty for a table that is not partitioned.
     pub levels: Vec<Level>,
     /// Empty where the partitions are not known.
-    pub partitions: Vec<Partition>,
+    pub partitions: Partitions,
     pub indexes: Vec<Level>,
     pub primary_key: Vec<Name>,
     pub requires_filter: bool,
@@ -65,24 +67,6 @@ pub(crate) struct Key {
     pub expression: Option<String>,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct Partition {
-    /// One for each level.
-    pub bounds: Vec<Bound>,
-    pub bytes: Option<u64>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum Bound {
-    /// Rows of values, with one for each key.
-    Values(Vec<Vec<Value>>),
-    /// On the first key. With more keys, the end belongs to the range too.
-    Range(Option<Value>, Option<Value>),
-    /// One of this many hash buckets.
-    Bucket(u64),
-    Any,
-}
-
 impl Level {
     pub(crate) fn on(layout: Layout, column: Name) -> Self {
         Self::over(layout, vec![Key { column, expression: None }])
@@ -98,16 +82,6 @@ impl Level {
 
     pub(crate) fn column(&self) -> &Name {
         &self.keys[0].column
-    }
-}
-
-impl Partition {
-    /// The value that it is named by on one level.
-    pub(crate) fn value(&self, level: usize) -> Option<&Value> {
-        match self.bounds.get(level)? {
-            Bound::Values(rows) => rows.first()?.first(),
-            _ => None,
-        }
     }
 }
 

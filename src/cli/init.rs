@@ -1,8 +1,7 @@
 //! `prunelint init`.
 
 use crate::engine::Engine;
-use crate::lint::Goal;
-use crate::project::{Options, Target, likely_engine, run};
+use crate::project::{BaselineUse, Options, Target, likely_engine, run};
 use crate::rules::plural;
 use anyhow::{Result, ensure};
 use std::path::Path;
@@ -13,13 +12,15 @@ const NAME: &str = "prunelint.toml";
 pub(super) fn write_config(folder: &Path) -> Result<String> {
     let path = folder.join(NAME);
     ensure!(!path.exists(), "{NAME} exists already, and was left as it is");
-    let (engine, reason) = likely_engine(folder).unwrap_or_else(|| {
+    let options = Options::new(folder.to_owned());
+    let (engine, reason) = likely_engine(&options).unwrap_or_else(|| {
         (Engine::known("maxcompute"), "the default, as nothing points to another".into())
     });
     let options = Options {
         engine: Some(engine),
         lists_catalog: true,
-        ..Options::new(folder.to_owned(), Goal::Findings)
+        baseline_use: BaselineUse::Ignore,
+        ..options
     };
     let report = run(&[Target::Path(".".into())], &options, &|_, _| ())?;
     let engines: Vec<_> = Engine::all().map(|engine| engine.name).collect();

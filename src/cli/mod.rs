@@ -3,8 +3,7 @@
 mod args;
 mod init;
 
-use crate::lint::Goal;
-use crate::project::{Fixing, Options, Report, Target, run};
+use crate::project::{BaselineUse, Fixing, Options, Report, Target, run};
 use crate::report::{self, Canvas, Format, printable};
 use crate::rules::{RULES, plural};
 use anstream::{AutoStream, ColorChoice};
@@ -38,22 +37,21 @@ fn execute(command: Command, folder: &Path) -> Result<u8> {
         Command::Explain { input, format } => {
             let report = run_with_progress(
                 &targets(&input)?,
-                &options(&input.setup, folder, Goal::Explanation),
+                &Options { lists_scans: true, ..options(&input.setup, folder) },
             )?;
             let render =
                 if format == "json" { report::explanation_json } else { report::explanation };
             print(render(&report.outcome, canvas))?;
-            return Ok(conclude(&report, false, folder));
+            return Ok(conclude(&report, report::reading, folder));
         }
         Command::Catalog { table, setup } => {
-            let options =
-                Options { lists_catalog: true, ..options(&setup, folder, Goal::Findings) };
+            let options = Options { lists_catalog: true, ..options(&setup, folder) };
             let report = run_with_progress(&[Target::Path(".".into())], &options)?;
             let listing = report::catalog(&report, table.as_deref(), canvas);
             print(listing.with_context(|| {
                 format!("no table `{}` is defined or read here", table.unwrap_or_default())
             })?)?;
-            return Ok(conclude(&report, false, folder));
+            return Ok(conclude(&report, report::reading, folder));
         }
         Command::Rule { name: Some(rule) } => rule.page().to_owned(),
         Command::Rule { name: None } => RULES
@@ -62,7 +60,7 @@ fn execute(command: Command, folder: &Path) -> Result<u8> {
             .collect(),
         Command::Init => init::write_config(folder)?,
         Command::Schema => crate::config::schema() + "\n",
-        Command::Server { .. } => return crate::server::serve(folder).map(|()| 0),
+        Command::Server { .. } => return crate::server::serve(folder),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "prunelint", &mut script);
@@ -77,8 +75,12 @@ fn check(arguments: &Check, canvas: Canvas) -> Result<u8> {
     let options = Options {
         fixing: (arguments.fix || arguments.diff).then_some(fixing),
         baseline: arguments.baseline.clone(),
-        updates_baseline: arguments.update_baseline,
-        ..options(&arguments.input.setup, canvas.folder, Goal::Findings)
+        baseline_use: if arguments.update_baseline {
+            BaselineUse::Update
+        } else {
+            BaselineUse::Apply
+        },
+        ..options(&arguments.input.setup, canvas.folder)
     };
     let targets = targets(&arguments.input)?;
     let report = run_with_progress(&targets, &options)?;
@@ -116,19 +118,21 @@ fn check(arguments: &Check, canvas: Canvas) -> Result<u8> {
         ));
     }
     let fails = findings.iter().any(|finding| finding.severity >= arguments.fail_on);
-    let status = conclude(&report, true, canvas.folder).max(if fails { FOUND } else { 0 });
+    let status =
+        conclude(&report, report::summary, canvas.folder).max(if fails { FOUND } else { 0 });
     // The process is about to end, and freeing each finding would only delay that.
     std::mem::forget(report);
     Ok(status)
 }
 
-fn options(setup: &Setup, folder: &Path, goal: Goal) -> Options {
-    let defaults = Options::new(folder.to_owned(), goal);
+fn options(setup: &Setup, folder: &Path) -> Options {
+    let defaults = Options::new(folder.to_owned());
     Options {
         engine: setup.engine,
         config: setup.config.clone(),
         today: setup.today.unwrap_or(defaults.today),
         variables: setup.variables.clone(),
+        baseline_use: BaselineUse::Ignore,
         ..defaults
     }
 }
@@ -172,14 +176,10 @@ fn canvas(folder: &Path, choice: ColorChoice) -> Canvas<'_> {
 }
 
 /// Prints the failures and the summary, and returns the status that the failures call for.
-fn conclude(report: &Report, has_findings: bool, folder: &Path) -> u8 {
+fn conclude(report: &Report, summary: fn(&Report, Canvas) -> String, folder: &Path) -> u8 {
     report.failures.iter().for_each(|failure| complain(failure));
     if report.failures.is_empty() || report.outcome.counts.files > 0 {
-        tell(&report::summary(
-            report,
-            has_findings,
-            canvas(folder, AutoStream::choice(&io::stderr())),
-        ));
+        tell(&summary(report, canvas(folder, AutoStream::choice(&io::stderr()))));
     }
     if report.failures.is_empty() { 0 } else { FAILED }
 }

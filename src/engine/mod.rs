@@ -5,7 +5,7 @@ mod planner;
 pub(crate) use planner::*;
 
 use crate::data;
-use crate::value::Type;
+use crate::value::{Name, Type};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use std::sync::{LazyLock, OnceLock};
@@ -67,6 +67,25 @@ pub(crate) struct Meaning {
     pub timestamp_has_zone: bool,
 }
 
+/// How the engine keeps tables, and what its statements show of them.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Storage {
+    /// The PARTITION clause of an INSERT names the keys, where elsewhere it names partitions.
+    pub inserts_name_keys: bool,
+    pub indexes_foreign_keys: bool,
+    pub indexes_every_column: bool,
+    pub hashes_primary_key: bool,
+    /// The pseudo-column that holds what the `*` of a table's name matches.
+    pub suffix_column: Option<Name>,
+    /// The pseudo-column that holds the time at which a row was loaded.
+    pub ingestion_column: Option<Name>,
+    /// Functions of a generated key through which a filter on their argument prunes.
+    pub deriving_functions: Vec<String>,
+    /// Words in a table's options that show it to belong to another family.
+    pub foreign_options: FxHashMap<String, String>,
+}
+
 /// A SQL engine: its dialect, its built-in functions and what its planner can do.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -86,7 +105,7 @@ pub struct Engine {
     pub(crate) usd_per_gb: Option<f64>,
     /// False where WHERE takes nothing but bare columns on the left.
     pub(crate) expressions_in_where: bool,
-    pub(crate) indexes_every_column: bool,
+    pub(crate) double_colon_casts: bool,
     /// Built-ins that take a lone date on other engines, and not on this one.
     pub(crate) not_on_dates: Vec<String>,
     /// Lower-case text that marks SQL as this engine's.
@@ -96,6 +115,7 @@ pub struct Engine {
     pub(crate) advice: Advice,
     #[serde(default)]
     pub(crate) meaning: Meaning,
+    pub(crate) storage: Storage,
     pub(crate) planner: Planner,
     #[serde(skip)]
     builtins: OnceLock<FxHashMap<&'static str, BuiltinKind>>,
@@ -134,8 +154,13 @@ impl Engine {
     }
 
     fn load(name: &'static str) -> Self {
-        let engine = profile(name).try_into();
-        Self { name, ..engine.unwrap_or_else(|error| panic!("profile {name}: {error}")) }
+        Self::from_profile(name, embedded(name))
+            .unwrap_or_else(|error| panic!("profile {name}: {error}"))
+    }
+
+    /// An engine from the text of a profile, which may extend any that is built in.
+    pub fn from_profile(name: &'static str, text: &str) -> Result<Self, toml::de::Error> {
+        Ok(Self { name, ..profile(text)?.try_into()? })
     }
 
     /// Reads a type's name, in lower case.
@@ -162,12 +187,15 @@ impl Engine {
     }
 }
 
+fn embedded(name: &str) -> &'static str {
+    data::text(&format!("engines/{name}.toml")).unwrap_or_default()
+}
+
 /// A profile laid over the one that it extends, with its facts gathered under `planner`.
-fn profile(name: &str) -> Table {
-    let text = data::text(&format!("engines/{name}.toml")).expect("the profile exists");
-    let mut own: Table = text.parse().unwrap_or_else(|error| panic!("profile {name}: {error}"));
+fn profile(text: &str) -> Result<Table, toml::de::Error> {
+    let mut own: Table = text.parse()?;
     let mut merged = match own.remove("extends") {
-        Some(Value::String(parent)) => profile(&parent),
+        Some(Value::String(parent)) => profile(embedded(&parent))?,
         _ => Table::new(),
     };
     merged.extend(["aliases", "telltales"].map(|own| (own.to_owned(), Value::Array(Vec::new()))));
@@ -176,7 +204,7 @@ fn profile(name: &str) -> Table {
         overlay(&mut merged, Table::from_iter([("planner".to_owned(), facts)]));
     }
     overlay(&mut merged, own);
-    merged
+    Ok(merged)
 }
 
 fn overlay(base: &mut Table, top: Table) {

@@ -3,13 +3,14 @@
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
+/// Whether a planner can do something. Ordered so that `max` is "both" and `min` is "either".
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Support {
     Yes,
-    No,
     #[default]
     Unknown,
+    No,
 }
 
 impl From<bool> for Support {
@@ -37,7 +38,9 @@ pub(crate) enum Carry {
     Nothing,
     /// `column = constant` alone.
     Constants,
-    /// Comparisons and lists on the bare column.
+    /// Also ranges and lists that are written on a table's own column.
+    Ranges,
+    /// Any test of the bare column.
     Comparisons,
     Anything,
     Unknown,
@@ -73,6 +76,14 @@ pub(crate) enum Merge {
     OwnConditions,
     /// As above, but conditions in the WHEN clauses count too.
     WhenClauses,
+}
+
+/// What the planner makes of a USING column of a one-sided outer join.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum UsingColumn {
+    KeptSide,
+    Coalesce,
 }
 
 /// The way in which one level of a table is laid out, which decides what can prune it.
@@ -141,12 +152,14 @@ pub(crate) struct Planner {
     pub numeric_expression_with_text: Conversion,
     /// Empty where an expression key prunes only if the query repeats the expression.
     pub monotonic_key_functions: Vec<String>,
+    pub nullable_key_functions: Vec<String>,
     pub layouts: BTreeMap<Layout, Matching>,
 
     pub narrowing: Narrowing,
+    pub narrows_by_subqueries: Support,
     pub on_prunes_padded_side: Support,
-    pub on_prunes_preserved_side: bool,
-    pub coalesces_using_columns: bool,
+    pub on_prunes_preserved_side: Support,
+    pub using_column: UsingColumn,
     pub merge: Merge,
 
     pub carries_across_inner_joins: Carry,
@@ -155,36 +168,35 @@ pub(crate) struct Planner {
     pub carries_into_in_lists: Carry,
     pub carries_out_of_semi_joins: Carry,
     pub carries_into_scalar_subqueries: Carry,
-    pub carries_within_on: bool,
-    pub carries_from_padded_side: bool,
-    pub carries_out_of_unmerged_subqueries: bool,
-    pub carries_into_unmerged_subqueries: bool,
-    pub carries_in_one_pass: bool,
-    pub substitutes_constants: bool,
-    pub substitutes_into_casts: Support,
+    pub carries_within_on: Support,
+    pub carries_from_padded_side: Support,
+    pub carries_out_of_unmerged_subqueries: Support,
+    pub carries_into_unmerged_subqueries: Support,
+    pub repeats_inference: Support,
+    pub propagates_constants: Support,
     pub folds_constant_relations: Support,
     pub folds_constant_subqueries: Support,
 
-    pub splits_or_by_column: bool,
-    pub splits_or_above_outer_joins: bool,
-    pub splits_or_with_unevaluated_calls: bool,
-    pub pushes_renamed_keys_past_windows: bool,
-    pub pushes_having: bool,
-    pub pushes_into_except: bool,
-    pub pushes_past_volatile_expressions: bool,
-    pub rescans_for_correlations: bool,
+    pub splits_or_by_column: Support,
+    pub splits_or_at_outer_joins: Support,
+    pub pushes_aliases_past_windows: Support,
+    pub pushes_having: Support,
+    pub pushes_into_except: Support,
+    pub pushes_past_nondeterminism: Support,
     pub pushes_beside_volatile_filters: Support,
-    pub pushes_past_common_grouping_keys: bool,
-    pub drops_unused_columns_first: bool,
-    pub materializes_shared_ctes: bool,
-    pub limit_stops_early: bool,
+    pub pushes_past_common_grouping_keys: Support,
+    pub decorrelates_without_rescan: Support,
+    pub drops_unused_columns_first: Support,
+    pub inlines_shared_ctes: Support,
+    pub limit_stops_early: Support,
+    pub prunes_again: Support,
 
     pub runtime_scalar_subqueries: Runtime,
     pub runtime_in_subqueries: Runtime,
     pub runtime_correlations: Runtime,
     pub runtime_inner_joins: Runtime,
     pub runtime_outer_joins: Runtime,
-    pub runtime_inequalities: bool,
+    pub runtime_range_joins: Support,
 
     /// `name=value` in lower case.
     pub switches: BTreeMap<String, Switch>,

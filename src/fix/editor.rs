@@ -1,7 +1,7 @@
 //! The tokens around a span, and the small rewrites.
 
 use super::Rewrite;
-use crate::plan::{Expr, Kind, Traits};
+use crate::plan::{Expr, ExprKind, Traits};
 use crate::prune::{Condition, Filter, Scan};
 use crate::source::{Script, Span};
 use crate::syntax::{self, Keyword, Token};
@@ -39,10 +39,12 @@ impl<'a> Editor<'a> {
 
     /// The tokens of a span, with the brackets that hold nothing else.
     pub(super) fn bracketed(&self, span: Span) -> Option<Range<usize>> {
-        (span.script == self.script.id).then_some(())?;
+        if span.script != self.script.id {
+            return None;
+        }
         let mut range = self.indices(span);
-        while self.kind_at(range.start.wrapping_sub(1)) == Some(syntax::Kind::Open)
-            && self.kind_at(range.end) == Some(syntax::Kind::Close)
+        while self.kind_at(range.start.wrapping_sub(1)) == Some(syntax::TokenKind::Open)
+            && self.kind_at(range.end) == Some(syntax::TokenKind::Close)
         {
             range = range.start - 1..range.end + 1;
         }
@@ -55,7 +57,7 @@ impl<'a> Editor<'a> {
         )
     }
 
-    pub(super) fn kind_at(&self, at: usize) -> Option<syntax::Kind> {
+    pub(super) fn kind_at(&self, at: usize) -> Option<syntax::TokenKind> {
         self.tokens.get(at).map(|token| token.kind)
     }
 
@@ -95,7 +97,7 @@ impl<'a> Editor<'a> {
     }
 
     fn spliced(&self, span: Span, changes: &[(Span, String)]) -> String {
-        let part = Some(span.range()).filter(|_| span.script == self.script.id).unwrap_or_default();
+        let part = if span.script == self.script.id { span.range() } else { 0..0 };
         super::spliced(
             self.script.text(),
             part,
@@ -104,11 +106,13 @@ impl<'a> Editor<'a> {
     }
 
     pub(crate) fn quote(&self, values: &[Span]) -> Option<Rewrite> {
-        values.iter().all(|span| span.script == self.script.id).then_some(())?;
+        if values.iter().any(|span| span.script != self.script.id) {
+            return None;
+        }
         let quoted = |span: &Span| {
             (*span, format!("'{}'", self.script.text()[span.range()].replace(' ', "")))
         };
-        Rewrite::new("Quote the value", false, values.iter().map(quoted).collect())
+        Rewrite::new("Quote the value", values.iter().map(quoted).collect())
     }
 
     /// `ds = 'x' AND a OR b` was probably meant as `ds = 'x' AND (a OR b)`.
@@ -117,12 +121,12 @@ impl<'a> Editor<'a> {
         let is_keyed = |expr: &Expr| scan.key_in(expr).is_some();
         let (first, last) = (or.args.first()?, or.args.last()?);
         let is_bare_and = |branch: &Expr| {
-            matches!(branch.kind, Kind::And)
+            matches!(branch.kind, ExprKind::And)
                 && self
                     .bracketed(branch.span)
                     .is_some_and(|tokens| self.span_of(tokens) == branch.span)
         };
-        if !matches!(or.kind, Kind::Or)
+        if !matches!(or.kind, ExprKind::Or)
             || !is_as_written(or)
             || or.args.iter().filter(|branch| is_keyed(branch)).count() != 1
         {
@@ -146,7 +150,6 @@ impl<'a> Editor<'a> {
         let inside = (depth == Some(0) && !tokens.is_empty()).then(|| self.span_of(tokens))?;
         Rewrite::new(
             "Bracket the OR",
-            false,
             vec![(inside.before(), "(".into()), (inside.after(), ")".into())],
         )
     }
@@ -160,10 +163,12 @@ impl<'a> Editor<'a> {
             .filter(|own| own.carried.as_ref().is_some_and(|own| own.via == carried.via))
             .collect();
         // USING has no place for a condition, and no name for one side.
-        (carried.via.script == self.script.id
-            && carried.via != carried.column
-            && carried.via.contains(carried.column))
-        .then_some(())?;
+        if carried.via.script != self.script.id
+            || carried.via == carried.column
+            || !carried.via.contains(carried.column)
+        {
+            return None;
+        }
         let column = &self.script.text()[carried.column.range()];
         let restate = |condition: &&Condition| {
             let mut changes = Vec::new();
@@ -180,7 +185,11 @@ impl<'a> Editor<'a> {
                     .all(|(span, _)| condition.span.contains(*span) && *span != condition.span);
             let text = (is_own_text && !condition.is_branched && !condition.is_implied)
                 .then(|| self.spliced(condition.span, &changes))?;
-            Some(if matches!(condition.expr.kind, Kind::Or) { format!("({text})") } else { text })
+            Some(if matches!(condition.expr.kind, ExprKind::Or) {
+                format!("({text})")
+            } else {
+                text
+            })
         };
         let and = self.cased(" AND ", carried.via);
         let text = filters.iter().map(restate).collect::<Option<Vec<_>>>()?.join(&and);
@@ -201,7 +210,8 @@ impl<'a> Editor<'a> {
         let insertion = vec![(self.span_of(equality).after(), format!("{and}{text}"))];
         let rewrite = (is_sound && is_term && is_equality && !self.has_join_mark(self.statement))
             .then(|| {
-                Rewrite::new("Repeat the filter across the join", self.is_all_settled(), insertion)
+                let rewrite = Rewrite::new("Repeat the filter across the join", insertion)?;
+                Some(Rewrite { is_safe: self.is_all_settled(), ..rewrite })
             });
         Some((text, rewrite.flatten()))
     }
@@ -218,8 +228,8 @@ fn is_positional(token: &str) -> bool {
 /// Whether no NOT has been pushed into the condition.
 fn is_as_written(expr: &Expr) -> bool {
     match &expr.kind {
-        Kind::And | Kind::Or => expr.args.iter().all(|term| is_as_written(term)),
-        Kind::Test(test) => test.op == test.written,
-        kind => !matches!(kind, Kind::Not),
+        ExprKind::And | ExprKind::Or => expr.args.iter().all(|term| is_as_written(term)),
+        ExprKind::Test(test) => test.op == test.written,
+        kind => !matches!(kind, ExprKind::Not),
     }
 }

@@ -74,8 +74,8 @@ fn spliced<'c>(
 }
 
 impl Rewrite {
-    /// Puts the changes in order, and makes one of those that meet.
-    fn new(title: &'static str, is_safe: bool, mut changes: Vec<(Span, String)>) -> Option<Self> {
+    /// Puts the changes in order, and makes one of those that meet. It is unsafe until shown safe.
+    fn new(title: &'static str, mut changes: Vec<(Span, String)>) -> Option<Self> {
         changes.sort_by_key(|(span, _)| *span);
         changes.dedup();
         changes.dedup_by(|(later, text), (earlier, merged)| {
@@ -87,6 +87,6 @@ impl Rewrite {
             meets
         });
         let is_apart = changes.windows(2).all(|pair| pair[0].0.end < pair[1].0.start);
-        (is_apart && !changes.is_empty()).then_some(Self { title, is_safe, changes })
+        (is_apart && !changes.is_empty()).then_some(Self { title, is_safe: false, changes })
     }
 }

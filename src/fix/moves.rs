@@ -1,7 +1,7 @@
 //! Moves conditions around an outer join. That changes the result, so none of these is safe.
 
 use super::{Editor, Rewrite};
-use crate::plan::{Filter, Kind};
+use crate::plan::{ExprKind, Predicate};
 use crate::prune::{JoinSite, Scan};
 use crate::source::Span;
 use crate::syntax::{Cursor, Keyword};
@@ -13,7 +13,7 @@ impl Editor<'_> {
     pub(crate) fn move_to_on(&self, conditions: &[Span], join: &JoinSite) -> Option<Rewrite> {
         let (mut changes, text) = self.remove(conditions)?;
         changes.extend(self.append(join.on.as_ref()?, &text)?);
-        Rewrite::new("Move the filter into ON", false, changes)
+        Rewrite::new("Move the filter into ON", changes)
     }
 
     pub(crate) fn move_to_where(&self, conditions: &[Span], join: &JoinSite) -> Option<Rewrite> {
@@ -29,7 +29,7 @@ impl Editor<'_> {
                 ));
             }
         }
-        Rewrite::new("Move the filter into WHERE", false, changes)
+        Rewrite::new("Move the filter into WHERE", changes)
     }
 
     pub(crate) fn move_into_subquery(
@@ -42,13 +42,15 @@ impl Editor<'_> {
         let is_direct = scan.filters.iter().all(|filter| {
             !conditions.contains(&filter.condition.span) || !filter.condition.is_inherited
         });
-        let name =
-            self.bracketed(table).filter(|_| is_direct && join.from.contains(table))?.end - 1;
+        if !is_direct || !join.from.contains(table) {
+            return None;
+        }
+        let name = self.bracketed(table)?.end - 1;
         let (mut changes, text) = self.remove(conditions)?;
         let alias = self.written(self.span_of(name..name + 1))?;
         changes.push((table.before(), self.cased("(SELECT * FROM ", table)));
         changes.push((table.after(), format!("{}{text}) {alias}", self.cased(" WHERE ", table))));
-        Rewrite::new("Filter the table in a subquery", false, changes)
+        Rewrite::new("Filter the table in a subquery", changes)
     }
 
     /// The white space before a FROM, so that a new clause is laid out as that one is.
@@ -65,11 +67,11 @@ impl Editor<'_> {
         line_break.map(|at| &gap[at..]).filter(|blank| blank.trim().is_empty()).unwrap_or(" ")
     }
 
-    fn append(&self, clause: &Filter, text: &str) -> Option<Changes> {
+    fn append(&self, clause: &Predicate, text: &str) -> Option<Changes> {
         let span = clause.span?;
         let added = format!("{}{text}", self.cased(" AND ", span));
         Some(match clause.expr.kind {
-            Kind::Or if clause.expr.span == span => {
+            ExprKind::Or if clause.expr.span == span => {
                 vec![(span.before(), "(".into()), (span.after(), format!("){added}"))]
             }
             _ => vec![(span.after(), added)],

@@ -2,7 +2,7 @@
 
 use super::{Editor, Rewrite};
 use crate::engine::Engine;
-use crate::plan::{Expr, Kind, Node, Op, Traits};
+use crate::plan::{Expr, ExprKind, Node, Op, Traits};
 use crate::prune::{Bindings, Clause, Filter, Inverse, Scan};
 use crate::source::Span;
 use crate::syntax;
@@ -16,6 +16,8 @@ type Bounds = (String, Option<String>);
 /// A comparison in other words.
 struct Restated {
     span: Span,
+    /// The fingerprint of the call that it does without.
+    wrapper: u64,
     text: String,
     is_safe: bool,
 }
@@ -36,18 +38,29 @@ impl Editor<'_> {
         };
         let restated: Vec<_> =
             own.filter_map(|condition| self.unwrapped(&condition.expr, scan)).flatten().collect();
+        // A planner sees that `f(k) = 1 AND f(k) <> 1` reads nothing only while both keep `f`.
+        let is_left = &mut |node: &Expr| {
+            restated.iter().any(|each| each.wrapper == node.fingerprint)
+                && !restated.iter().any(|each| each.span.contains(node.span))
+        };
+        if scan.key_filters().any(|own| own.condition.expr.find(Traits::COLUMN, is_left).is_some())
+        {
+            return None;
+        }
         let is_safe =
             is_same_key && !scan.table.is_retyped && restated.iter().all(|each| each.is_safe);
         let changes = restated.into_iter().map(|each| (each.span, each.text));
-        Rewrite::new("Compare the key itself", is_safe, changes.collect())
+        Some(Rewrite { is_safe, ..Rewrite::new("Compare the key itself", changes.collect())? })
     }
 
     /// The changes that make a condition prune, if there are any.
     fn unwrapped(&self, expr: &Node, scan: &Scan) -> Option<Vec<Restated>> {
         let each = || expr.args.iter().map(|term| self.unwrapped(term, scan));
         match expr.kind {
-            Kind::And => each().flatten().reduce(|a, b| a.into_iter().chain(b).collect()),
-            Kind::Or => Some(each().collect::<Option<Vec<_>>>()?.into_iter().flatten().collect()),
+            ExprKind::And => each().flatten().reduce(|a, b| a.into_iter().chain(b).collect()),
+            ExprKind::Or => {
+                Some(each().collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
+            }
             _ => {
                 let comparison = expr.comparison(|operand| scan.key_in(operand).is_some())?;
                 let is_usable = !comparison.op.is_exclusion()
@@ -62,7 +75,7 @@ impl Editor<'_> {
     }
 
     fn restated(&self, test: &Node, scan: &Scan) -> Option<Restated> {
-        let Kind::Test(own) = test.kind else { return None };
+        let ExprKind::Test(own) = test.kind else { return None };
         let written = Expr::test(own.written, test.args.clone(), test.span);
         let comparison = written.comparison(|operand| scan.key_in(operand).is_some())?;
         let inverse = Inverse::of(comparison.subject)?;
@@ -76,13 +89,14 @@ impl Editor<'_> {
         let is_one_text = test.args.iter().all(|arg| test.span.contains(arg.span))
             && comparison.subject.span.contains(inverse.column.span);
         // A comment inside the test would be lost, and a row comparison has other columns in its text.
-        let text = self
-            .written(test.span)
-            .filter(|_| is_plain_key && is_one_text && comparison.values.len() <= MAX_LIST)?;
+        if !is_plain_key || !is_one_text || comparison.values.len() > MAX_LIST {
+            return None;
+        }
+        let text = self.written(test.span)?;
         let subject = self.bracketed(comparison.subject.span)?;
         let is_in_row = [subject.start.wrapping_sub(1), subject.end]
             .iter()
-            .any(|at| self.kind_at(*at) == Some(syntax::Kind::Comma));
+            .any(|at| self.kind_at(*at) == Some(syntax::TokenKind::Comma));
         if text.contains("--") || text.contains("/*") || is_in_row || self.has_join_mark(test.span)
         {
             return None;
@@ -128,6 +142,7 @@ impl Editor<'_> {
         let text = alternatives.join(&or);
         Some(Restated {
             span: test.span,
+            wrapper: comparison.subject.fingerprint,
             text: if needs_brackets { format!("({text})") } else { text },
             // Where clocks go back over midnight, a day has no one first instant.
             is_safe: is_settled
@@ -149,19 +164,23 @@ impl Editor<'_> {
             }
             _ => kind.is_temporal(),
         };
-        is_step_valid.then_some(())?;
+        if !is_step_valid {
+            return None;
+        }
         if value.has(Traits::CLOCK) {
-            let day = self
-                .written(value.span)
-                .filter(|_| inverse.gives_date() && is_whole_day(value, engine))?;
+            if !inverse.gives_date() || !is_whole_day(value, engine) {
+                return None;
+            }
+            let day = self.written(value.span)?;
             return Some((
                 day.to_owned(),
                 Some(engine.spelling.day_after.as_ref()?.replace("{}", day)),
             ));
         }
-        let (start, past) = inverse
-            .bounds(value, &Bindings::NONE)
-            .filter(|_| is_unambiguous(value, inverse.gives_number(kind)))?;
+        if !is_unambiguous(value, inverse.gives_number(kind)) {
+            return None;
+        }
+        let (start, past) = inverse.bounds(value, &Bindings::NONE)?;
         let past = match past {
             Some(past) => Some(literal(&past, kind, engine)?),
             None => None,
@@ -205,8 +224,8 @@ fn is_whole_day(value: &Expr, engine: &Engine) -> bool {
 /// round: every engine reads it as it is read here.
 fn is_unambiguous(value: &Expr, wants_number: bool) -> bool {
     match (&value.kind, value.builtin(), &value.args[..]) {
-        (Kind::Literal(Value::Integer(_)), ..) => wants_number,
-        (Kind::Literal(Value::Text(text)), ..) => {
+        (ExprKind::Literal(Value::Integer(_)), ..) => wants_number,
+        (ExprKind::Literal(Value::Text(text)), ..) => {
             let is_plain = text.bytes().all(|byte| byte.is_ascii_digit() || b"-: ".contains(&byte));
             !wants_number && is_plain && text.contains('-')
         }

@@ -3,7 +3,7 @@
 
 use super::Editor;
 use crate::source::{Script, Span};
-use crate::syntax::{Cursor, Kind, has_placeholder};
+use crate::syntax::{Cursor, TokenKind, has_placeholder};
 use std::ops::Range;
 
 impl Editor<'_> {
@@ -35,7 +35,7 @@ impl Editor<'_> {
     }
 
     fn is_qualifier(&self, at: usize) -> bool {
-        self.kind_at(at + 1) == Some(Kind::Dot)
+        self.kind_at(at + 1) == Some(TokenKind::Dot)
     }
 
     fn is_pasted(&self, at: usize) -> bool {
@@ -49,7 +49,7 @@ impl Editor<'_> {
         self.tokens.get(at).is_some_and(|token| {
             let Range { start, end } = token.range();
             match token.kind {
-                Kind::String => start < hole.start && hole.end < end,
+                TokenKind::String => start < hole.start && hole.end < end,
                 _ => start <= hole.start && !hole.is_empty() && self.is_qualifier(at),
             }
         })

@@ -1,9 +1,10 @@
 //! Tries a template's safe fixes on its other branches.
 
-use super::{Linter, Outcome};
+use super::Linter;
+use super::outcome::Outcome;
 use crate::fix::Fix;
 use crate::rules::Finding;
-use crate::source::{self, File};
+use crate::source::{File, jinja};
 use std::sync::Arc;
 
 impl Linter<'_> {
@@ -14,26 +15,27 @@ impl Linter<'_> {
         if fixes.is_empty() || !file.text.contains("{%") {
             return;
         }
-        let Some(branches) = source::every_branch(&file.text) else {
+        let Some(branches) = jinja::every_branch(&file.text) else {
             return fixes.into_iter().for_each(|fix| fix.is_safe = false);
         };
         for text in branches {
             let branch = Arc::new(File::new(file.path.clone(), text));
-            let mut outcome = Outcome::default();
-            self.sql(&branch, &mut outcome);
-            let scripts = source::scripts(&branch, &self.sources);
-            // The byte before an edit's end is its own, or the one that an insertion follows.
-            let is_absent = |fix: &Fix| {
-                let mut bytes = fix.edits.iter().map(|edit| edit.range.end.saturating_sub(1));
-                scripts
-                    .as_ref()
-                    .is_ok_and(|all| !bytes.any(|at| all.iter().any(|own| own.holds(at))))
+            let Ok(Some(contents)) = self.readers.read(&branch, &self.around) else {
+                return fixes.into_iter().for_each(|fix| fix.is_safe = false);
             };
+            // The byte before an edit's end is its own, or the one that an insertion follows.
+            let is_held = |fix: &&mut &mut Fix| {
+                let mut bytes = fix.edits.iter().map(|edit| edit.range.end.saturating_sub(1));
+                bytes.any(|at| contents.scripts.iter().any(|script| script.holds(at)))
+            };
+            let held: Vec<_> = fixes.iter_mut().filter(is_held).collect();
+            let mut outcome = Outcome::default();
+            self.contents(&branch, contents, &mut outcome);
             let is_given = |fix: &Fix| {
                 let mut given = outcome.findings.iter().filter_map(|finding| finding.fix.as_ref());
                 given.any(|own| own.is_safe && own.edits == fix.edits)
             };
-            fixes.iter_mut().for_each(|fix| fix.is_safe &= is_absent(fix) || is_given(fix));
+            held.into_iter().for_each(|fix| fix.is_safe &= is_given(fix));
         }
     }
 }

@@ -1,150 +1,85 @@
-//! Takes one file through every stage, to its findings or its explanation.
+//! Takes one file through its reader and the analysis, to its findings and scans.
 
 mod branches;
-mod jobs;
 mod outcome;
+mod splits;
 mod sql;
 mod suppress;
 
 pub(crate) use outcome::Doubt;
-pub use outcome::{Counts, JobPlan, Outcome, ScanReport, StagePlan, TaskPlan};
+pub use outcome::{Counts, JobPlan, Outcome, StagePlan, TaskPlan};
 
+use crate::analysis::{Assumptions, Record};
 use crate::catalog::Catalog;
-use crate::config::{Config, Level, Settings};
+use crate::config::RuleLevel;
+use crate::input::{Contents, Readers, Surroundings};
 use crate::plan::Views;
-use crate::prune::{Cause, Scan};
-use crate::rules::{self, Context, Cost, Finding, Severity};
-use crate::segment::Job;
-use crate::source::{self, File, FileKind, Place, Script, Span};
-use crate::syntax::Token;
-use jiff::civil::Date;
+use crate::rules::Severity;
+use crate::source::{File, Place};
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Goal {
-    Findings,
-    Explanation,
-}
-
 pub(crate) struct Linter<'a> {
-    pub goal: Goal,
-    pub config: &'a Config,
-    pub settings: &'a Settings,
-    pub sources: source::Context<'a>,
+    pub readers: &'a Readers,
+    pub around: Surroundings<'a>,
     pub catalog: &'a Catalog,
     pub views: &'a Views,
-    /// Every job config in the project, read when first asked for.
-    pub jobs: &'a dyn Fn() -> &'a [Job],
-    pub today: Date,
+    pub lists_scans: bool,
     pub lists_doubts: bool,
 }
 
-impl Linter<'_> {
+impl<'a> Linter<'a> {
     pub(crate) fn lint(&self, file: &Arc<File>) -> Outcome {
         let mut outcome = Outcome::default();
-        if FileKind::of(&file.path) == Some(FileKind::Json) {
-            self.job(file, &mut outcome);
-        } else {
-            self.sql(file, &mut outcome);
-            self.confirm_fixes(file, &mut outcome.findings);
+        match self.readers.read(file, &self.around) {
+            Ok(Some(contents)) => self.contents(file, contents, &mut outcome),
+            Ok(None) => return outcome,
+            Err(failure) => {
+                let place = Place::new(file, failure.range);
+                outcome.unreadable_file(place, "file", &failure.reason).help = failure.help.into();
+            }
         }
+        outcome.counts.files = 1;
+        self.confirm_fixes(file, &mut outcome.findings);
         let mut seen = FxHashSet::default();
         outcome.findings.retain_mut(|finding| {
-            match self.settings.rules.get(finding.rule.name) {
-                Some(Level::Off) => return false,
-                Some(Level::Warning) => finding.severity = Severity::Warning,
-                Some(Level::Error) if !finding.is_softened => finding.severity = Severity::Error,
+            match self.around.settings.rules.get(finding.rule.name) {
+                Some(RuleLevel::Off) => return false,
+                Some(RuleLevel::Warning) => finding.severity = Severity::Warning,
+                Some(RuleLevel::Error) if !finding.is_softened => {
+                    finding.severity = Severity::Error
+                }
                 _ => {}
             }
+            let Place { file, range } = &finding.place;
             seen.insert((
                 finding.rule.name,
                 finding.table.clone(),
-                Arc::as_ptr(&finding.place.file),
-                finding.place.range.clone(),
+                Arc::as_ptr(file),
+                range.clone(),
             ))
         });
         outcome
     }
 
-    fn judge(
-        &self,
-        scan: &Scan,
-        script: &Script,
-        views: &[Arc<Script>],
-        statement: Span,
-        tokens: &[Token],
-        outcome: &mut Outcome,
-    ) {
-        let Config { max_partitions, usd_per_gb, .. } = *self.config;
-        let allows_full_scan = self.config.allows_full_scan(&scan.table.name);
-        let context = Context {
-            scan,
-            script,
-            views,
-            statement,
-            tokens,
-            allows_full_scan,
-            max_partitions,
-            usd_per_gb,
-            today: self.today,
-        };
-        outcome.counts.scans += 1;
-        match self.goal {
-            Goal::Findings => outcome.findings.extend(rules::scan_finding(&context)),
-            Goal::Explanation => outcome.scans.push(explain(&context)),
+    fn contents(&self, file: &Arc<File>, contents: Contents, outcome: &mut Outcome) {
+        outcome.findings.extend(contents.findings);
+        outcome.notes.extend(contents.notes);
+        contents.splits.iter().for_each(|split| self.split(split, file, outcome));
+        if self.lists_scans {
+            outcome.jobs.extend(contents.schedule.map(|schedule| self.job_plan(schedule, file)));
         }
-    }
-}
-
-fn explain(context: &Context) -> ScanReport {
-    let scan = context.scan;
-    let shown = scan.filters.iter().filter(|filter| {
-        filter.effect.names_key()
-            || filter.effect.cause == Some(Cause::Placeholder)
-            || filter.is_working()
-    });
-    ScanReport {
-        place: context.place(scan.view.unwrap_or(scan.span)),
-        table: scan.table.display_name(),
-        alias: scan.alias.as_ref().map(ToString::to_string),
-        view: scan.view.map(|view| context.text(view)),
-        keys: scan.table.key_texts().join(", "),
-        is_assumed: scan.table.is_unknown(),
-        verdict: scan.verdict,
-        cost: Cost::of(context),
-        conditions: shown
-            .map(|filter| {
-                (context.text(filter.condition.span), filter.verdict(), rules::fate(filter))
-            })
-            .collect(),
-    }
-}
-
-impl Outcome {
-    /// Counts a file that could not be read, and returns its finding.
-    pub(crate) fn unreadable_file(
-        &mut self,
-        place: Place,
-        what: &str,
-        reason: &str,
-    ) -> &mut Finding {
-        self.unread_files.push(place.file.path.clone());
-        self.unreadable(place, what, reason)
+        self.scripts(file, contents.scripts, contents.comment, outcome);
     }
 
-    /// Counts something that could not be read, and returns its finding.
-    pub(crate) fn unreadable(&mut self, place: Place, what: &str, reason: &str) -> &mut Finding {
-        self.counts.queries += 1;
-        self.counts.unreadable += 1;
-        let message = format!("This {what} cannot be read, so it is not checked: {reason}");
-        self.findings.push(Finding::new(
-            "unreadable-input",
-            place,
-            message,
-            "reading stopped here",
-            "",
-        ));
-        self.findings.last_mut().expect("just pushed")
+    fn assumptions(&self) -> Assumptions<'a> {
+        let Surroundings { config, today, .. } = self.around;
+        Assumptions { config, switches: &[], today, wants_every_table: false }
+    }
+
+    fn keep(&self, record: &Record, outcome: &mut Outcome) {
+        outcome.counts.scans += 1;
+        outcome.findings.extend(record.finding());
+        outcome.scans.extend(self.lists_scans.then(|| record.report()));
     }
 }

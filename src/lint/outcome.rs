@@ -1,7 +1,9 @@
 //! What comes of linting.
 
+use crate::analysis::ScanReport;
 use crate::prune::Verdict;
-use crate::rules::{Cost, Finding};
+use crate::rules::Finding;
+use crate::segment::TaskCount;
 use crate::source::Place;
 use crate::value::Name;
 use jiff::civil::Date;
@@ -11,7 +13,7 @@ use std::path::PathBuf;
 #[derive(Debug, Default)]
 pub struct Outcome {
     pub findings: Vec<Finding>,
-    /// These two are filled only for an explanation.
+    /// These two are filled only if the options ask for scans.
     pub scans: Vec<ScanReport>,
     pub jobs: Vec<JobPlan>,
     pub counts: Counts,
@@ -46,21 +48,6 @@ pub struct Counts {
 }
 
 #[derive(Debug)]
-pub struct ScanReport {
-    pub place: Place,
-    pub table: String,
-    pub alias: Option<String>,
-    /// The view through which the table is read.
-    pub view: Option<String>,
-    pub keys: String,
-    pub is_assumed: bool,
-    pub verdict: Verdict,
-    pub cost: Cost,
-    /// Each condition that names a key: its text, its verdict, and what became of it.
-    pub conditions: Vec<(String, Verdict, String)>,
-}
-
-#[derive(Debug)]
 pub struct JobPlan {
     pub place: Place,
     pub dates: Option<(Date, Date)>,
@@ -76,16 +63,39 @@ pub struct StagePlan {
 
 #[derive(Debug)]
 pub struct TaskPlan {
-    pub action: String,
-    pub is_matched: bool,
-    pub tasks: Option<u64>,
-    pub workers: Option<u64>,
+    pub count: TaskCount,
     /// The first task's query.
     pub sql: Option<String>,
     pub verdict: Verdict,
 }
 
 impl Outcome {
+    /// Counts a file that could not be read, and returns its finding.
+    pub(crate) fn unreadable_file(
+        &mut self,
+        place: Place,
+        what: &str,
+        reason: &str,
+    ) -> &mut Finding {
+        self.unread_files.push(place.file.path.clone());
+        self.unreadable(place, what, reason)
+    }
+
+    /// Counts something that could not be read, and returns its finding.
+    pub(crate) fn unreadable(&mut self, place: Place, what: &str, reason: &str) -> &mut Finding {
+        self.counts.queries += 1;
+        self.counts.unreadable += 1;
+        let message = format!("This {what} cannot be read, so it is not checked: {reason}");
+        self.findings.push(Finding::new(
+            "unreadable-input",
+            place,
+            message,
+            "reading stopped here",
+            "",
+        ));
+        self.findings.last_mut().expect("just pushed")
+    }
+
     pub(crate) fn merge(mut self, other: Self) -> Self {
         self.findings.extend(other.findings);
         self.scans.extend(other.scans);

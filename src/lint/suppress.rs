@@ -1,9 +1,9 @@
 //! `-- prunelint: ignore[rule]` and `ignore-file[rule]`.
 
-use crate::config::{Level, Settings};
+use crate::config::{RuleLevel, Settings};
 use crate::rules::{Finding, Rule};
-use crate::source::{File, FileKind, Place, Script, Span};
-use crate::syntax::{Cursor, Kind, Lexed};
+use crate::source::{File, Place, Script, Span};
+use crate::syntax::{Cursor, Lexed, TokenKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -51,11 +51,11 @@ fn directive(comment: &str) -> Option<(bool, Vec<String>)> {
 }
 
 impl Suppressions {
-    pub(super) fn new(file: &Arc<File>) -> Self {
+    /// A shell's or template's own comments are not in the SQL, so they go by the file's lines.
+    pub(super) fn new(file: &Arc<File>, opener: Option<&str>) -> Self {
         let mut suppressions = Self { has_any: file.text.contains(MARKER), ..Self::default() };
-        // A shell's or template's own comments are not in the SQL, so they go by the file's lines.
-        let opener = if FileKind::of(&file.path) == Some(FileKind::Shell) { "#" } else { "{#" };
-        let text = if suppressions.has_any { file.text.as_str() } else { "" };
+        let (Some(opener), true) = (opener, suppressions.has_any) else { return suppressions };
+        let text = &file.text;
         let mut start = 0;
         for (line, next) in text.split_inclusive('\n').zip(2..) {
             let comment = line.trim_start();
@@ -93,7 +93,7 @@ impl Suppressions {
             let anchor = [after.first(), before.last()]
                 .into_iter()
                 .flatten()
-                .find(|token| token.kind != Kind::Semicolon);
+                .find(|token| token.kind != TokenKind::Semicolon);
             let scope = match anchor.and_then(|token| self.statement_at(script.span(token.range())))
             {
                 _ if is_for_file => Scope::File,
@@ -146,7 +146,7 @@ impl Suppressions {
         {
             let is_idle = |rule: &&String| {
                 !used.contains(&(*at, rule.as_str()))
-                    && settings.rules.get(rule.as_str()) != Some(&Level::Off)
+                    && settings.rules.get(rule.as_str()) != Some(&RuleLevel::Off)
             };
             let (message, help) = match rules.iter().find(is_idle).map(|rule| Rule::named(rule)) {
                 Some(Ok(rule)) => (

@@ -6,7 +6,7 @@ use crate::source::Span;
 use crate::value::{Builtin, Name, Type, Value};
 use rustc_hash::FxHasher;
 use std::hash::{Hash, Hasher};
-use std::ops::{BitOr, Range};
+use std::ops::Range;
 use std::sync::Arc;
 
 /// Numbers the items of FROM clauses in the order that they are written, so that one side of a
@@ -16,11 +16,14 @@ pub(crate) type SourceId = u32;
 /// The source of a column that could belong to several.
 pub(crate) const UNRESOLVED: SourceId = SourceId::MAX - 1;
 
+/// The source of a column of a query that is seen from outside, as a shared CTE is.
+pub(crate) const RESULT: SourceId = SourceId::MAX - 2;
+
 pub(crate) type Node = Arc<Expr>;
 
 #[derive(Debug)]
 pub(crate) struct Expr {
-    pub kind: Kind,
+    pub kind: ExprKind,
     pub args: Vec<Node>,
     pub span: Span,
     /// Of this node and all below it.
@@ -32,11 +35,11 @@ pub(crate) struct Expr {
 }
 
 #[derive(Clone, Debug, Hash)]
-pub(crate) enum Kind {
+pub(crate) enum ExprKind {
     Column(Column),
     Literal(Value),
     /// A value that is known when the query starts, but not here.
-    Parameter(Name),
+    Parameter(Parameter),
     And,
     Or,
     /// Only around what is no test, since negation is pushed down to those.
@@ -56,6 +59,39 @@ pub(crate) enum Kind {
 pub(crate) struct Column {
     pub source: SourceId,
     pub name: Name,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub(crate) struct Parameter {
+    /// Without quotes.
+    pub name: Name,
+    pub supply: Supply,
+}
+
+/// How a parameter's value gets into the query.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Supply {
+    /// As text that could be any SQL: `${filter}`.
+    Pasted,
+    /// As text inside a string: `'${day}'`.
+    Quoted,
+    /// By a driver or client: `?`, `:day`, `@day` or `$1`.
+    Bound,
+    /// It is a variable of the script, and holds one value.
+    Declared,
+}
+
+impl Parameter {
+    pub(crate) fn written(text: &str) -> Self {
+        let supply = match text.as_bytes() {
+            [b'\'' | b'"', ..] => Supply::Quoted,
+            [b'$' | b'{', b'0'..=b'9', ..] => Supply::Bound,
+            [b'$' | b'{', ..] | [b'@', b'@', b'{', ..] => Supply::Pasted,
+            _ if text.starts_with(char::is_alphabetic) => Supply::Declared,
+            _ => Supply::Bound,
+        };
+        Self { name: text.trim_matches(['\'', '"']).into(), supply }
+    }
 }
 
 #[derive(Clone, Debug, Hash)]
@@ -138,31 +174,27 @@ impl Op {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Traits(u16);
-
-impl Traits {
-    pub(crate) const NONE: Self = Self(0);
-    pub(crate) const COLUMN: Self = Self(1);
-    pub(crate) const FOREIGN: Self = Self(1 << 1);
-    pub(crate) const SUBQUERY: Self = Self(1 << 2);
-    pub(crate) const VOLATILE: Self = Self(1 << 3);
-    pub(crate) const UDF: Self = Self(1 << 4);
-    pub(crate) const AGGREGATE: Self = Self(1 << 5);
-    pub(crate) const WINDOW: Self = Self(1 << 6);
-    pub(crate) const PARAMETER: Self = Self(1 << 7);
-    /// A placeholder outside quotes, which could be any SQL.
-    pub(crate) const PASTED: Self = Self(1 << 8);
-    pub(crate) const CLOCK: Self = Self(1 << 9);
-    /// Depends on the data.
-    pub(crate) const ROWS: Self = Self(0b110_0111);
-}
-
-impl BitOr for Traits {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
+bitflags::bitflags! {
+    /// What an expression holds, so that a search can pass over those that lack it.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub(crate) struct Traits: u16 {
+        const COLUMN = 1;
+        const FOREIGN = 1 << 1;
+        const SUBQUERY = 1 << 2;
+        const VOLATILE = 1 << 3;
+        const UDF = 1 << 4;
+        const AGGREGATE = 1 << 5;
+        const WINDOW = 1 << 6;
+        const PARAMETER = 1 << 7;
+        /// A placeholder outside quotes, which could be any SQL.
+        const PASTED = 1 << 8;
+        const CLOCK = 1 << 9;
+        /// Depends on the data.
+        const ROWS = Self::COLUMN.bits()
+            | Self::FOREIGN.bits()
+            | Self::SUBQUERY.bits()
+            | Self::AGGREGATE.bits()
+            | Self::WINDOW.bits();
     }
 }
 
@@ -174,65 +206,75 @@ pub(crate) struct Comparison<'a> {
 }
 
 impl Expr {
-    pub(crate) fn new(kind: Kind, args: Vec<Node>, span: Span) -> Node {
+    pub(crate) fn new(kind: ExprKind, args: Vec<Node>, span: Span) -> Node {
         // Empty, and widened by each column below.
         let mut sources = Range { start: SourceId::MAX, end: 0 };
         let mut traits = match &kind {
-            Kind::Column(column) => {
+            ExprKind::Column(column) => {
                 sources = column.source..column.source + 1;
                 Traits::COLUMN
             }
-            Kind::Parameter(name)
-                if name.starts_with(['$', '{'])
-                    && !name[1..].starts_with(|c: char| c.is_ascii_digit())
-                    || name.starts_with("@@{") =>
-            {
+            ExprKind::Parameter(Parameter { supply: Supply::Pasted, .. }) => {
                 Traits::PARAMETER | Traits::PASTED
             }
-            Kind::Parameter(_) => Traits::PARAMETER,
-            Kind::Call(call) => match call.function {
+            ExprKind::Parameter(_) => Traits::PARAMETER,
+            ExprKind::Call(call) => match call.function {
                 Function::Volatile => Traits::VOLATILE,
                 Function::User(Udf::Volatile) => Traits::UDF | Traits::VOLATILE,
                 Function::User(_) => Traits::UDF,
                 Function::Builtin(Builtin::Today | Builtin::Now) => Traits::CLOCK,
                 Function::Builtin(Builtin::ToEpoch) if args.is_empty() => Traits::CLOCK,
                 Function::Builtin(Builtin::Latest) => Traits::PARAMETER,
-                Function::Builtin(_) => Traits::NONE,
+                Function::Builtin(_) => Traits::empty(),
             },
-            Kind::Aggregate(_) => Traits::AGGREGATE,
-            Kind::Window => Traits::WINDOW,
-            Kind::Subquery(_) => Traits::SUBQUERY,
-            Kind::Foreign => Traits::FOREIGN,
-            Kind::Literal(_) | Kind::And | Kind::Or | Kind::Not | Kind::Test(_) => Traits::NONE,
+            ExprKind::Aggregate(_) => Traits::AGGREGATE,
+            ExprKind::Window => Traits::WINDOW,
+            ExprKind::Subquery(_) => Traits::SUBQUERY,
+            ExprKind::Foreign => Traits::FOREIGN,
+            ExprKind::Literal(_)
+            | ExprKind::And
+            | ExprKind::Or
+            | ExprKind::Not
+            | ExprKind::Test(_) => Traits::empty(),
         };
         let mut hasher = FxHasher::default();
         kind.hash(&mut hasher);
         for arg in &args {
-            traits = traits | arg.traits;
+            traits |= arg.traits;
             sources = sources.start.min(arg.sources.start)..sources.end.max(arg.sources.end);
             hasher.write_u64(arg.fingerprint);
         }
         Arc::new(Self { kind, args, span, traits, sources, fingerprint: hasher.finish() })
     }
 
-    pub(crate) fn leaf(kind: Kind, span: Span) -> Node {
+    pub(crate) fn leaf(kind: ExprKind, span: Span) -> Node {
         Self::new(kind, Vec::new(), span)
     }
 
+    pub(crate) fn parameter(written: &str, span: Span) -> Node {
+        Self::leaf(ExprKind::Parameter(Parameter::written(written)), span)
+    }
+
     pub(crate) fn column_of(source: SourceId, name: &Name, span: Span) -> Node {
-        Self::leaf(Kind::Column(Column { source, name: name.clone() }), span)
+        Self::leaf(ExprKind::Column(Column { source, name: name.clone() }), span)
     }
 
     pub(crate) fn test(op: Op, args: Vec<Node>, span: Span) -> Node {
-        Self::new(Kind::Test(Test { op, written: op }), args, span)
+        Self::new(ExprKind::Test(Test { op, written: op }), args, span)
     }
 
     /// An AND or OR, with those of its own kind among the terms merged into it.
-    pub(crate) fn junction(kind: Kind, terms: impl IntoIterator<Item = Node>, span: Span) -> Node {
+    pub(crate) fn junction(
+        kind: ExprKind,
+        terms: impl IntoIterator<Item = Node>,
+        span: Span,
+    ) -> Node {
         let mut flat = Vec::new();
         for term in terms {
             match (&kind, &term.kind) {
-                (Kind::And, Kind::And) | (Kind::Or, Kind::Or) => flat.extend_from_slice(&term.args),
+                (ExprKind::And, ExprKind::And) | (ExprKind::Or, ExprKind::Or) => {
+                    flat.extend_from_slice(&term.args)
+                }
                 _ => flat.push(term),
             }
         }
@@ -242,20 +284,20 @@ impl Expr {
     pub(crate) fn negate(self: &Node) -> Node {
         let terms = || self.args.iter().map(Self::negate);
         match self.kind {
-            Kind::And => Self::junction(Kind::Or, terms(), self.span),
-            Kind::Or => Self::junction(Kind::And, terms(), self.span),
-            Kind::Not => self.args[0].clone(),
-            Kind::Test(test) => Self::new(
-                Kind::Test(Test { op: test.op.negated(), ..test }),
+            ExprKind::And => Self::junction(ExprKind::Or, terms(), self.span),
+            ExprKind::Or => Self::junction(ExprKind::And, terms(), self.span),
+            ExprKind::Not => self.args[0].clone(),
+            ExprKind::Test(test) => Self::new(
+                ExprKind::Test(Test { op: test.op.negated(), ..test }),
                 self.args.clone(),
                 self.span,
             ),
-            _ => Self::new(Kind::Not, vec![self.clone()], self.span),
+            _ => Self::new(ExprKind::Not, vec![self.clone()], self.span),
         }
     }
 
     pub(crate) fn has(&self, traits: Traits) -> bool {
-        self.traits.0 & traits.0 != 0
+        self.traits.intersects(traits)
     }
 
     /// Has one value for the whole query, unless a function in it says otherwise.
@@ -264,47 +306,59 @@ impl Expr {
     }
 
     pub(crate) fn conjuncts(self: &Arc<Self>) -> &[Node] {
-        if matches!(self.kind, Kind::And) { &self.args } else { std::slice::from_ref(self) }
+        if matches!(self.kind, ExprKind::And) { &self.args } else { std::slice::from_ref(self) }
     }
 
     pub(crate) fn as_column(&self) -> Option<&Column> {
         match &self.kind {
-            Kind::Column(column) => Some(column),
+            ExprKind::Column(column) => Some(column),
             _ => None,
         }
     }
 
     pub(crate) fn as_literal(&self) -> Option<&Value> {
         match &self.kind {
-            Kind::Literal(value) => Some(value),
+            ExprKind::Literal(value) => Some(value),
             _ => None,
         }
     }
 
+    pub(crate) fn as_parameter(&self) -> Option<&Parameter> {
+        match &self.kind {
+            ExprKind::Parameter(parameter) => Some(parameter),
+            _ => None,
+        }
+    }
+
+    /// The first column that it names.
+    pub(crate) fn first_column(&self) -> Option<&Self> {
+        self.find(Traits::COLUMN, &mut |node| node.as_column().is_some())
+    }
+
     pub(crate) fn as_subquery(&self) -> Option<&Arc<Subquery>> {
         match &self.kind {
-            Kind::Subquery(subquery) => Some(subquery),
+            ExprKind::Subquery(subquery) => Some(subquery),
             _ => None,
         }
     }
 
     pub(crate) fn function(&self) -> Option<Function> {
         match &self.kind {
-            Kind::Call(call) => Some(call.function),
+            ExprKind::Call(call) => Some(call.function),
             _ => None,
         }
     }
 
     pub(crate) fn builtin(&self) -> Option<Builtin> {
         match self.kind {
-            Kind::Call(Call { function: Function::Builtin(builtin), .. }) => Some(builtin),
+            ExprKind::Call(Call { function: Function::Builtin(builtin), .. }) => Some(builtin),
             _ => None,
         }
     }
 
     /// Whether it is a call that an entry of a profile names: `name`, or `name:argument`.
     pub(crate) fn is_call_of(&self, entry: &str) -> bool {
-        let Kind::Call(call) = &self.kind else { return false };
+        let ExprKind::Call(call) = &self.kind else { return false };
         let Some((name, argument)) = entry.split_once(':') else { return entry == call.name };
         // The letter case of a format's fields matters.
         let is_argument =
@@ -318,7 +372,7 @@ impl Expr {
 
     pub(crate) fn op(&self) -> Option<Op> {
         match self.kind {
-            Kind::Test(test) => Some(test.op),
+            ExprKind::Test(test) => Some(test.op),
             _ => None,
         }
     }
@@ -349,6 +403,12 @@ impl Expr {
         } else {
             self.args.iter().find_map(|arg| arg.find(traits, accept))
         }
+    }
+
+    /// Whether it calls a function that no planner evaluates: a volatile or an opaque one.
+    pub(crate) fn has_unevaluated_call(&self) -> bool {
+        let is_opaque = &mut |node: &Self| node.function() == Some(Function::User(Udf::Opaque));
+        self.has(Traits::VOLATILE) || self.find(Traits::UDF, is_opaque).is_some()
     }
 
     pub(crate) fn any_column(&self, mut accept: impl FnMut(&Column) -> bool) -> bool {
@@ -382,7 +442,7 @@ impl Expr {
             let args = self.args.iter().map(|arg| arg.replace(traits, change));
             match self.kind {
                 _ if self.args.is_empty() => self.clone(),
-                Kind::And | Kind::Or => Self::junction(self.kind.clone(), args, self.span),
+                ExprKind::And | ExprKind::Or => Self::junction(self.kind.clone(), args, self.span),
                 _ => Self::new(self.kind.clone(), args.collect(), self.span),
             }
         })
@@ -398,9 +458,11 @@ impl Expr {
         column_type: &impl Fn(&Column) -> Option<Type>,
     ) -> Option<Type> {
         match &self.kind {
-            Kind::Column(column) => column_type(column),
-            Kind::Literal(value) => Some(value.kind()),
-            Kind::Parameter(name) => name.starts_with(['\'', '"']).then_some(Type::Text),
+            ExprKind::Column(column) => column_type(column),
+            ExprKind::Literal(value) => Some(value.kind()),
+            ExprKind::Parameter(parameter) => {
+                (parameter.supply == Supply::Quoted).then_some(Type::Text)
+            }
             _ => {
                 let builtin = self.builtin()?;
                 builtin.result(

@@ -56,11 +56,11 @@ pub(crate) struct Select {
     pub sources: Vec<Source>,
     pub from: Option<From>,
     pub from_span: Span,
-    pub filter: Option<Filter>,
+    pub filter: Option<Predicate>,
     pub grouping: Option<Grouping>,
-    pub having: Option<Filter>,
+    pub having: Option<Predicate>,
     pub windows: Vec<Window>,
-    pub qualify: Option<Filter>,
+    pub qualify: Option<Predicate>,
     pub is_distinct: bool,
     pub subqueries: Vec<Arc<Subquery>>,
     /// Expressions that only order the rows or feed a table function.
@@ -69,7 +69,7 @@ pub(crate) struct Select {
 
 /// A WHERE, ON, HAVING or QUALIFY clause.
 #[derive(Clone, Debug)]
-pub(crate) struct Filter {
+pub(crate) struct Predicate {
     pub expr: Node,
     /// Without the keyword. `None` where the text has no condition, as with USING.
     pub span: Option<Span>,
@@ -103,7 +103,7 @@ pub(crate) struct Join {
     pub right: From,
     pub left_sources: Range<SourceId>,
     pub right_sources: Range<SourceId>,
-    pub on: Option<Filter>,
+    pub on: Option<Predicate>,
     /// The words that name the join.
     pub span: Span,
 }
@@ -237,7 +237,8 @@ impl Query {
 
     /// The name that a branch of this set operation has for one of its columns.
     pub(crate) fn name_in(&self, branch: &Self, name: &Name) -> Name {
-        let positional = self.position(name).filter(|_| !self.is_open() && !branch.is_open());
+        let positional =
+            if self.is_open() || branch.is_open() { None } else { self.position(name) };
         match positional.and_then(|at| branch.outputs.get(at)) {
             Some(Output::Named(own, _)) => own.clone(),
             _ => name.clone(),
@@ -248,12 +249,12 @@ impl Query {
 impl Select {
     /// The conditions of WHERE and of every ON.
     pub(crate) fn conditions(&self) -> Vec<&Node> {
-        let mut conditions = Vec::from_iter(Filter::conjuncts(&self.filter));
+        let mut conditions = Vec::from_iter(Predicate::conjuncts(&self.filter));
         let mut pending = Vec::from_iter(&self.from);
         while let Some(from) = pending.pop() {
             if let From::Join(join) = from {
                 pending.extend([&join.left, &join.right]);
-                conditions.extend(Filter::conjuncts(&join.on));
+                conditions.extend(Predicate::conjuncts(&join.on));
             }
         }
         conditions
@@ -278,7 +279,7 @@ impl Select {
     }
 }
 
-impl Filter {
+impl Predicate {
     pub(crate) fn conjuncts(filter: &Option<Self>) -> &[Node] {
         filter.as_ref().map_or(&[], |filter| filter.expr.conjuncts())
     }

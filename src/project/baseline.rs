@@ -1,8 +1,11 @@
 //! The findings that a project had when it adopted prunelint, and tolerates until they are mended.
 
-use super::{Home, Options, absolute, relative, write};
+use super::discover::Home;
+use super::options::{BaselineUse, Options};
+use super::write;
 use crate::engine::Dialect;
-use crate::lint::{Doubt, Goal, Outcome};
+use crate::files::{absolute, relative};
+use crate::lint::{Doubt, Outcome};
 use crate::rules::Finding;
 use crate::syntax;
 use crate::value::Name;
@@ -19,12 +22,12 @@ const DEFAULT_NAME: &str = "prunelint-baseline.json";
 
 #[derive(Deserialize)]
 struct Stored {
-    findings: Vec<Entry>,
+    findings: Vec<Line>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Entry {
+struct Line {
     file: String,
     rule: String,
     table: String,
@@ -38,11 +41,11 @@ struct Entry {
 type Fingerprint = [String; 4];
 
 /// An entry with no statement, as all of version 1 are, covers a finding in any.
-type Key = (Fingerprint, Option<Name>);
+type EntryKey = (Fingerprint, Option<Name>);
 
-pub(super) struct Baseline {
+struct Baseline {
     path: PathBuf,
-    counts: BTreeMap<Key, u64>,
+    counts: BTreeMap<EntryKey, u64>,
 }
 
 /// SQL without its layout, comments, letter case or quoting of names.
@@ -81,28 +84,63 @@ fn lock(baseline: &Path) -> std::io::Result<File> {
     holder.lock().map(|()| holder)
 }
 
-impl Baseline {
-    pub(super) fn path(home: &Home, options: &Options) -> Option<PathBuf> {
-        let chosen = options.baseline.as_ref().map(|path| absolute(path, &options.folder));
-        let configured = home.config.baseline.as_ref().map(|path| absolute(path, &home.folder));
-        let default = || {
-            Some(home.folder.join(DEFAULT_NAME))
-                .filter(|path| options.updates_baseline || path.exists())
-        };
-        chosen
-            .or(configured)
-            .or_else(default)
-            .filter(|_| options.goal == Goal::Findings && !options.lists_catalog)
+/// The baselines of a run, each with the files that were checked under it.
+pub(super) struct Baselines(BTreeMap<PathBuf, (Baseline, Vec<PathBuf>)>);
+
+fn path_of(home: &Home, options: &Options) -> Option<PathBuf> {
+    let chosen = options.baseline.as_ref().map(|path| absolute(path, &options.folder));
+    let named =
+        chosen.or_else(|| home.config.baseline.as_ref().map(|path| absolute(path, &home.folder)));
+    let usual = home.folder.join(DEFAULT_NAME);
+    match options.baseline_use {
+        BaselineUse::Ignore => None,
+        BaselineUse::Apply => named.or_else(|| options.files.is_file(&usual).then_some(usual)),
+        BaselineUse::Update => named.or(Some(usual)),
+    }
+}
+
+fn naming(path: &Path, options: &Options) -> String {
+    format!("the baseline {}", relative(path, &options.folder))
+}
+
+impl Baselines {
+    /// Done before any file is checked or fixed, so that a damaged one stops the run.
+    pub(super) fn load<'p>(
+        parts: impl Iterator<Item = (&'p Home, &'p [PathBuf])>,
+        options: &Options,
+    ) -> Result<Self> {
+        let mut all = BTreeMap::new();
+        for (path, checked) in
+            parts.filter_map(|(home, checked)| Some((path_of(home, options)?, checked)))
+        {
+            let baseline =
+                Baseline::load(&path, options).with_context(|| naming(&path, options))?;
+            all.entry(path).or_insert((baseline, Vec::new())).1.extend_from_slice(checked);
+        }
+        Ok(Self(all))
     }
 
-    pub(super) fn load(path: &Path, may_be_absent: bool) -> Result<Self> {
+    /// Updates them if that is asked for, and hides what they cover. Returns how many that is.
+    pub(super) fn apply(self, outcome: &mut Outcome, options: &Options) -> Result<usize> {
+        let mut hidden = 0;
+        for (path, (mut baseline, checked)) in self.0 {
+            if options.baseline_use == BaselineUse::Update {
+                baseline = Baseline::update(&path, &checked, outcome, options)
+                    .with_context(|| naming(&path, options))?;
+            }
+            hidden += baseline.hide(&mut outcome.findings);
+        }
+        Ok(hidden)
+    }
+}
+
+impl Baseline {
+    fn load(path: &Path, options: &Options) -> Result<Self> {
         let mut baseline = Self { path: path.to_owned(), counts: BTreeMap::new() };
-        let bytes = match std::fs::read(path) {
+        let bytes = match options.files.read(path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
-                ensure!(
-                    may_be_absent,
-                    "it does not exist; `prunelint check --update-baseline` writes it"
-                );
+                let is_new = options.baseline_use == BaselineUse::Update;
+                ensure!(is_new, "it does not exist; `prunelint check --update-baseline` writes it");
                 return Ok(baseline);
             }
             read => read?,
@@ -117,7 +155,7 @@ impl Baseline {
             version <= VERSION,
             "it has version {version}, from a newer prunelint; this one reads up to version {VERSION}"
         );
-        for Entry { file, rule, table, code, statement, count } in
+        for Line { file, rule, table, code, statement, count } in
             serde_json::from_value::<Stored>(document).context("it is damaged")?.findings
         {
             let total = baseline.counts.entry(([file, rule, table, code], statement)).or_default();
@@ -131,9 +169,9 @@ impl Baseline {
     }
 
     /// Takes out the findings that an entry is left to cover, and returns their number.
-    pub(super) fn hide(mut self, findings: &mut Vec<Finding>) -> usize {
+    fn hide(mut self, findings: &mut Vec<Finding>) -> usize {
         let (before, folder) = (findings.len(), self.folder().to_owned());
-        let mut spend = |key: Key| {
+        let mut spend = |key: EntryKey| {
             let count = self.counts.get_mut(&key).filter(|count| **count > 0);
             count.map(|count| *count -= 1).is_some()
         };
@@ -146,12 +184,18 @@ impl Baseline {
 
     /// Replaces the entries of the files that were checked, and drops those of deleted files.
     /// An entry stays unless it is shown to be mended.
-    pub(super) fn update(path: &Path, checked: &[PathBuf], outcome: &Outcome) -> Result<Self> {
+    fn update(
+        path: &Path,
+        checked: &[PathBuf],
+        outcome: &Outcome,
+        options: &Options,
+    ) -> Result<Self> {
         let _lock = lock(path)?;
-        let mut baseline = Self::load(path, true)?;
+        let mut baseline = Self::load(path, options)?;
         let folder = baseline.folder().to_owned();
         let name = |path: &PathBuf| relative(path, &folder);
-        let opened = checked.iter().filter(|path| File::open(path).is_ok());
+        let opened =
+            checked.iter().filter(|path| options.files.read_into(path, 0, &mut Vec::new()).is_ok());
         let checked: FxHashSet<_> = opened.map(name).collect();
         let unread: FxHashSet<_> = outcome.unread_files.iter().map(name).collect();
         let mut doubts = FxHashMap::<String, Vec<&Doubt>>::default();
@@ -166,7 +210,7 @@ impl Baseline {
             !table.is_empty() && doubts.any(|doubt| may_hide(doubt, table, code))
                 || unread.contains(file) && *rule != "unreadable-input"
         });
-        let mut found = BTreeMap::<Key, u64>::new();
+        let mut found = BTreeMap::<EntryKey, u64>::new();
         for finding in &outcome.findings {
             *found
                 .entry((fingerprint(finding, &folder), finding.statement.clone()))
@@ -185,9 +229,9 @@ impl Baseline {
     }
 
     fn save(&self) -> Result<()> {
-        let line = |(key, count): (&Key, &u64)| {
+        let line = |(key, count): (&EntryKey, &u64)| {
             let ([file, rule, table, code], statement) = key.clone();
-            serde_json::to_string(&Entry { file, rule, table, code, statement, count: *count })
+            serde_json::to_string(&Line { file, rule, table, code, statement, count: *count })
                 .map(|entry| format!("\n    {entry}"))
         };
         let entries = self.counts.iter().filter(|(_, count)| **count > 0);

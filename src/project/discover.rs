@@ -1,8 +1,10 @@
 //! Finds files, and the project that each belongs to.
 
-use super::disk::{absolute, in_order, relative};
+use super::options::Options;
 use crate::config::Config;
-use crate::source::{File, FileKind, dbt};
+use crate::files::{Files, Walk, Walked, absolute, in_order, relative};
+use crate::input;
+use crate::source::{File, dbt};
 use anyhow::{Context, Result};
 use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
@@ -32,8 +34,8 @@ impl Home {
 /// The nearest config, git repository and dbt project, in the order that they count.
 type Markers = [Option<Arc<Home>>; 3];
 
-pub(crate) struct Homes {
-    working_folder: PathBuf,
+pub(crate) struct Homes<'o> {
+    options: &'o Options,
     /// From `--config`.
     chosen: Option<Arc<Home>>,
     loose: Arc<Home>,
@@ -49,45 +51,37 @@ fn home(folder: &Path, config: Config) -> Arc<Home> {
     })
 }
 
-fn load(path: &Path, working_folder: &Path) -> Result<Option<Config>> {
+fn load(path: &Path, options: &Options) -> Result<Option<Config>> {
     let read = || -> Result<_> {
-        let file = File::decode(path.to_owned(), &std::fs::read(path)?, encoding_rs::UTF_8);
-        Ok(Config::parse(&file.text, path.ends_with("pyproject.toml"))?)
+        let text =
+            File::decode(path.to_owned(), &options.files.read(path)?, encoding_rs::UTF_8).text;
+        Ok(if path.ends_with("pyproject.toml") {
+            Config::in_pyproject(&text)?
+        } else {
+            Some(toml::from_str(&text)?)
+        })
     };
-    read().with_context(|| relative(path, working_folder))
+    read().with_context(|| relative(path, &options.folder))
 }
 
-impl Homes {
+impl<'o> Homes<'o> {
     /// `given` are the folders that were named, or that hold the files named.
-    pub(crate) fn new(
-        working_folder: &Path,
-        config: Option<&Path>,
-        given: Vec<PathBuf>,
-    ) -> Result<Self> {
-        let chosen = config.map(|path| -> Result<_> {
-            let path = absolute(path, working_folder);
-            let folder = path.parent().unwrap_or(working_folder).to_owned();
+    pub(crate) fn new(options: &'o Options, given: Vec<PathBuf>) -> Result<Self> {
+        let chosen = options.config.as_ref().map(|path| -> Result<_> {
+            let path = absolute(path, &options.folder);
+            let folder = path.parent().unwrap_or(&options.folder).to_owned();
             let roots = [vec![folder.clone()], given.clone()].concat();
-            Ok(Arc::new(Home {
-                folder,
-                roots,
-                is_loose: false,
-                config: load(&path, working_folder)?.unwrap_or_default(),
-            }))
+            let config = load(&path, options)?.unwrap_or_default();
+            Ok(Arc::new(Home { folder, roots, is_loose: false, config }))
         });
         let chosen = chosen.transpose()?;
-        let loose = Arc::new(Home {
-            folder: working_folder.to_owned(),
+        let loose = Home {
+            folder: options.folder.clone(),
             roots: given,
             is_loose: true,
             config: Config::default(),
-        });
-        Ok(Self {
-            working_folder: working_folder.to_owned(),
-            chosen,
-            loose,
-            found: FxHashMap::default(),
-        })
+        };
+        Ok(Self { options, chosen, loose: Arc::new(loose), found: FxHashMap::default() })
     }
 
     pub(crate) fn of(&mut self, folder: &Path) -> Result<Arc<Home>> {
@@ -97,9 +91,13 @@ impl Homes {
         Ok(self.nearest(folder)?.into_iter().flatten().next().unwrap_or_else(|| self.loose.clone()))
     }
 
-    /// All the files of a project, without those of the projects inside it.
+    /// All the files of a project, without those of the projects inside it. A loose one has those
+    /// of one folder.
     pub(crate) fn files_of(&mut self, home: &Arc<Home>) -> Vec<PathBuf> {
-        let mut files = walk(&home.folder).files;
+        if home.is_loose {
+            return candidates(&*self.options.files, &home.roots[0], Walk::Shallow).files;
+        }
+        let mut files = candidates(&*self.options.files, &home.folder, Walk::Tracked).files;
         let mut last: Option<(PathBuf, bool)> = None;
         files.retain(|path| {
             let folder = path.parent().unwrap_or(path);
@@ -118,68 +116,35 @@ impl Homes {
         if let Some(found) = self.found.get(folder) {
             return Ok(found.clone());
         }
-        let mut candidates = ["prunelint.toml", "pyproject.toml"]
+        let mut configs = ["prunelint.toml", "pyproject.toml"]
             .into_iter()
             .map(|name| folder.join(name))
-            .filter(|path| path.is_file());
-        let found = match candidates
-            .find_map(|path| load(&path, &self.working_folder).transpose())
-            .transpose()?
-        {
-            Some(config) => [Some(home(folder, config)), None, None],
-            None => {
-                let [config, repository, dbt] = folder
-                    .parent()
-                    .map(|parent| self.nearest(parent))
-                    .transpose()?
-                    .unwrap_or_default();
-                let marked = |marker| {
-                    (config.is_none() && folder.join(marker).exists())
-                        .then(|| home(folder, Config::default()))
-                };
-                let (repository, dbt) =
-                    (marked(".git").or(repository), dbt.or_else(|| marked(dbt::PROJECT_FILE)));
-                [config, repository, dbt]
-            }
-        };
+            .filter(|path| self.options.files.is_file(path));
+        let found =
+            match configs.find_map(|path| load(&path, self.options).transpose()).transpose()? {
+                Some(config) => [Some(home(folder, config)), None, None],
+                None => {
+                    let [config, repository, dbt] = folder
+                        .parent()
+                        .map(|parent| self.nearest(parent))
+                        .transpose()?
+                        .unwrap_or_default();
+                    let marked = |marker| {
+                        (config.is_none() && self.options.files.entry(&folder.join(marker)).is_ok())
+                            .then(|| home(folder, Config::default()))
+                    };
+                    let (repository, dbt) =
+                        (marked(".git").or(repository), dbt.or_else(|| marked(dbt::PROJECT_FILE)));
+                    [config, repository, dbt]
+                }
+            };
         Ok(self.found.entry(folder.to_owned()).or_insert(found).clone())
     }
 }
 
-#[derive(Default)]
-pub(crate) struct Walked {
-    /// Those that may hold SQL or a job, and `dbt_project.yml`, in order.
-    pub files: Vec<PathBuf>,
-    pub failures: Vec<String>,
-}
-
-/// Honours `.gitignore`. Links to files count, and links to folders are not followed.
-pub(crate) fn walk(root: &Path) -> Walked {
-    let (mut files, mut failures) = (Vec::new(), Vec::new());
-    for entry in ignore::WalkBuilder::new(root).require_git(false).git_global(false).build() {
-        match entry {
-            Ok(entry) => {
-                let is_wanted =
-                    FileKind::of(entry.path()).is_some() || dbt::is_project_file(entry.path());
-                // A link that leads nowhere is kept, so that it is named as unreadable.
-                let is_file = |kind: std::fs::FileType| {
-                    kind.is_file()
-                        || kind.is_symlink()
-                            && entry.path().metadata().map_or(true, |target| target.is_file())
-                };
-                if is_wanted && entry.file_type().is_some_and(is_file) {
-                    files.push(entry.into_path());
-                }
-            }
-            Err(error) if error.is_io() => failures.push(error.to_string()),
-            Err(_) => {}
-        }
-    }
-    Walked { files: in_order(files), failures }
-}
-
-/// The SQL files directly in a folder.
-pub(crate) fn siblings(folder: &Path) -> Vec<PathBuf> {
-    let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    in_order(paths.filter(|path| FileKind::of(path).is_some() && path.is_file()).collect())
+/// The files below a folder that some reader may want, in order.
+pub(super) fn candidates(files: &dyn Files, folder: &Path, reach: Walk) -> Walked {
+    let mut walked = files.walk(folder, reach);
+    walked.files.retain(|path| input::is_candidate(path));
+    Walked { files: in_order(walked.files), ..walked }
 }

@@ -1,46 +1,35 @@
 //! Applies a file's fixes, and checks the result before it is written.
 
-use super::{Project, Report, relative, write};
+use super::options::Fixing;
+use super::report::{Report, Rewritten};
+use super::{Project, write};
+use crate::files::relative;
 use crate::fix;
-use crate::lint::{Goal, Outcome};
+use crate::lint::Outcome;
 use crate::source::File;
 use anyhow::Result;
+use rustc_hash::FxHashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 const MAX_ROUNDS: usize = 20;
 
-#[derive(Clone, Copy, Debug)]
-pub struct Fixing {
-    pub includes_unsafe: bool,
-    /// False for a preview.
-    pub writes: bool,
-}
-
-/// A file that fixes change.
-pub struct Rewritten {
-    pub before: Arc<File>,
-    pub after: Arc<File>,
-    /// The new text as it is saved.
-    pub bytes: Vec<u8>,
-}
-
 impl Project {
-    /// `report` holds the file's findings. `unsaved` are its bytes, where they are not on disk.
+    /// `report` holds the file's findings. A file that is `unsaved` is not written.
     pub(super) fn fix(
         &self,
         file: Arc<File>,
-        unsaved: Option<&[u8]>,
         fixing: Fixing,
+        unsaved: &FxHashSet<PathBuf>,
         report: &mut Report,
     ) {
         let Some((fixed, outcome, count)) = self.fixed(&file, &report.outcome, fixing) else {
             return;
         };
         let save = || -> Result<Vec<u8>> {
-            let saved =
-                unsaved.map_or_else(|| std::fs::read(&file.path), |bytes| Ok(bytes.to_vec()))?;
+            let saved = self.options().files.read(&file.path)?;
             let bytes = write::encoded_like(&file, &saved, &fixed.text)?;
-            if fixing.writes && unsaved.is_none() {
+            if fixing.writes && !unsaved.contains(&file.path) {
                 write::atomically(&file.path, &bytes)?;
             }
             Ok(bytes)
@@ -50,7 +39,7 @@ impl Project {
             Err(reason) => {
                 report.outcome.notes.insert(format!(
                     "{} was not fixed: {reason}.",
-                    relative(&file.path, &self.reader.options.folder)
+                    relative(&file.path, &self.options().folder)
                 ));
                 return;
             }
@@ -74,16 +63,16 @@ impl Project {
             let (file, outcome, total) = latest
                 .as_ref()
                 .map_or((file, first, 0), |(file, outcome, total)| (file, outcome, *total));
-            let fixes = outcome.findings.iter().filter_map(|finding| {
-                finding.fix.as_ref().filter(|_| Arc::ptr_eq(&finding.place.file, file))
-            });
+            let own =
+                outcome.findings.iter().filter(|finding| Arc::ptr_eq(&finding.place.file, file));
+            let fixes = own.filter_map(|finding| finding.fix.as_ref());
             let (text, count) =
                 fix::apply(&file.text, fixes.filter(|fix| fix.is_safe || fixing.includes_unsafe));
             if count == 0 {
                 break;
             }
             let next = Arc::new(File::new(file.path.clone(), text));
-            let relinted = self.lint(&next, Goal::Findings);
+            let relinted = self.lint(&next);
             if (relinted.counts.queries, relinted.counts.unreadable)
                 != (first.counts.queries, first.counts.unreadable)
             {

@@ -1,31 +1,29 @@
 //! Picks the engine that a folder's SQL seems to be for.
 
-use super::disk::Disk;
-use super::walk;
+use super::discover::candidates;
+use super::options::Options;
 use crate::engine::Engine;
+use crate::files::Walk;
+use crate::input::{Readers, Site};
 use crate::rules::plural;
-use crate::source::{FileKind, Files, dbt};
+use crate::source::{Sandbox, dbt};
 use rayon::prelude::*;
-use std::path::Path;
-use std::sync::Arc;
 
 /// The engine, and the reason for it.
-pub(crate) fn likely_engine(folder: &Path) -> Option<(&'static Engine, String)> {
-    let disk: Arc<dyn Files> = Arc::new(Disk::new(vec![folder.to_owned()]));
-    let paths = walk(folder).files;
+pub(crate) fn likely_engine(options: &Options) -> Option<(&'static Engine, String)> {
+    let sandbox = Sandbox::new(options.files.clone(), std::slice::from_ref(&options.folder));
+    let paths = candidates(&*options.files, &options.folder, Walk::Tracked).files;
+    let readers =
+        Readers::open(&Site { paths: &paths, sandbox: &sandbox, working_folder: &options.folder })
+            .ok()?;
     let mut projects = paths.iter().filter(|path| dbt::is_project_file(path));
-    let adapter = projects.find_map(|path| {
-        Engine::named(&dbt::Project::open(path.parent()?, disk.clone()).ok()?.adapter?).ok()
-    });
-    if let Some(engine) = adapter {
+    if let Some(engine) = projects.find_map(|path| readers.engine(path)) {
         return Some((engine, "the type of the dbt profile".into()));
     }
-    let sql = paths
-        .par_iter()
-        .filter(|path| matches!(FileKind::of(path), Some(FileKind::Sql | FileKind::Shell)));
+    let sql = paths.par_iter().filter(|path| readers.is_code(path));
     let signs: Vec<(&str, &str)> = sql
         .flat_map_iter(|path| {
-            let text = disk.read(path).map(|file| file.text.to_lowercase()).unwrap_or_default();
+            let text = sandbox.read(path).map(|file| file.text.to_lowercase()).unwrap_or_default();
             let all = Engine::all().flat_map(|engine| {
                 engine.telltales.iter().map(|sign| (engine.name, sign.as_str()))
             });

@@ -2,261 +2,151 @@
 
 mod baseline;
 mod discover;
-mod disk;
 mod fixing;
 mod guess;
+mod library;
+mod options;
+mod report;
 mod run;
+mod select;
 mod write;
 
 pub(crate) use baseline::fingerprint;
-pub(crate) use discover::{Home, Homes, siblings, walk};
-pub(crate) use disk::{absolute, relative};
-pub use fixing::{Fixing, Rewritten};
+pub(crate) use discover::{Home, Homes};
 pub(crate) use guess::likely_engine;
-pub use run::{Options, Report, Target, run};
+pub use options::{BaselineUse, Fixing, Options, Target};
+pub use report::{Report, Rewritten};
+pub use run::run;
 
+use crate::analysis::ScanReport;
 use crate::catalog::{self, Basis, Catalog, Level, Table};
-use crate::config::{Config, Settings};
-use crate::engine::{Dialect, Engine, Layout};
-use crate::lint::{Goal, Linter, Outcome};
+use crate::config::Config;
+use crate::engine::Layout;
+use crate::files::{Entry, Walk, absolute, relative};
+use crate::input;
+use crate::lint::{Linter, Outcome};
 use crate::plan::Views;
 use crate::rules::Finding;
-use crate::segment::Job;
-use crate::source::{self, File, FileKind, Files, Script, dbt};
+use crate::source::File;
 use crate::syntax::split_name;
-use crate::value::{Name, name};
-use anyhow::{Context, Result, anyhow};
-use baseline::Baseline;
-use disk::Disk;
+use crate::value::name;
+use anyhow::{Context, Result};
+use baseline::Baselines;
 use globset::{Glob, GlobMatcher};
+use library::Library;
 use rayon::prelude::*;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 pub(crate) struct Project {
-    reader: Arc<Reader>,
-    pub catalog: Catalog,
+    library: Arc<Library>,
+    catalog: Catalog,
     views: Views,
-    json_files: Vec<PathBuf>,
-    jobs: OnceLock<Vec<Job>>,
-}
-
-/// Reads any file of the project as its settings say.
-struct Reader {
-    home: Arc<Home>,
-    options: Options,
-    disk: Arc<Disk>,
-    files: Arc<dyn Files>,
-    dbt: Vec<Arc<dbt::Project>>,
-}
-
-impl Reader {
-    fn new(home: Arc<Home>, paths: &[PathBuf], options: &Options) -> Result<Self> {
-        let disk = Arc::new(Disk::new(home.roots.clone()));
-        let files: Arc<dyn Files> = disk.clone();
-        let mut roots: Vec<_> = paths
-            .iter()
-            .filter(|path| dbt::is_project_file(path))
-            .filter_map(|path| path.parent())
-            .collect();
-        roots.sort();
-        let mut dbt: Vec<Arc<dbt::Project>> = Vec::new();
-        for root in roots {
-            // An installed package has a project file of its own.
-            if !dbt.iter().any(|outer| outer.owns(root)) {
-                let place = relative(&root.join(dbt::PROJECT_FILE), &options.folder);
-                dbt.push(Arc::new(
-                    dbt::Project::open(root, files.clone())
-                        .map_err(|error| anyhow!("{place}: {error}"))?,
-                ));
-            }
-        }
-        Ok(Self { home, options: options.clone(), disk, files, dbt })
-    }
-
-    fn dbt_of(&self, path: &Path) -> Option<&Arc<dbt::Project>> {
-        let around = self.dbt.iter().filter(|project| path.starts_with(&project.root));
-        around
-            .max_by_key(|project| project.root.as_os_str().len())
-            .or_else(|| self.dbt.iter().find(|project| project.owns(path)))
-    }
-
-    fn settings(&self, path: &Path) -> Settings {
-        let has_extension = |wanted: &str| {
-            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
-        };
-        let by_extension = [("hql", "hive"), ("cql", "cassandra")]
-            .into_iter()
-            .find(|(extension, _)| has_extension(extension))
-            .map(|(_, engine)| engine);
-        let implied = by_extension
-            .or_else(|| self.dbt_of(path)?.adapter.as_deref())
-            .and_then(|name| Engine::named(name).ok());
-        let mut settings =
-            self.home.config.settings(self.home.inside(path), self.options.engine, implied);
-        settings.variables.extend(self.options.variables.iter().cloned());
-        settings
-    }
-
-    fn context<'a>(&'a self, path: &Path, settings: &'a Settings) -> source::Context<'a> {
-        source::Context {
-            engine: settings.engine,
-            variables: &settings.variables,
-            dbt: self.dbt_of(path),
-            files: &self.files,
-        }
-    }
-
-    fn scripts(&self, path: &Path) -> Vec<Script> {
-        let settings = self.settings(path);
-        let file = self.disk.open(path, settings.encoding).ok();
-        file.and_then(|file| source::scripts(&file, &self.context(path, &settings)).ok())
-            .unwrap_or_default()
-    }
-
-    /// The names that a file may define.
-    fn mentions(&self, path: &Path, buffer: &mut Vec<u8>) -> Vec<Name> {
-        let Some(kind @ (FileKind::Sql | FileKind::Shell)) = FileKind::of(path) else {
-            return Vec::new();
-        };
-        if self.dbt_of(path).is_some_and(|project| project.owns(path)) {
-            return Vec::new();
-        }
-        let settings = self.settings(path);
-        let dialect = if kind == FileKind::Shell { Dialect::Hive } else { settings.engine.dialect };
-        let plain = self.disk.with_text(path, settings.encoding, buffer, |text| {
-            catalog::mentions(text, dialect, false)
-        });
-        plain.unwrap_or(Some(Vec::new())).unwrap_or_else(|| {
-            let expanded =
-                |script: Script| catalog::mentions(script.text(), script.engine.dialect, true);
-            self.scripts(path).into_iter().filter_map(expanded).flatten().collect()
-        })
-    }
 }
 
 impl Project {
     /// `files` are all of the project's, in order, whichever are to be checked.
     pub(crate) fn open(home: Arc<Home>, files: &[PathBuf], options: &Options) -> Result<Self> {
-        let reader = Arc::new(Reader::new(home.clone(), files, options)?);
-        let loader = reader.clone();
-        let functions =
-            home.config.functions.iter().map(|(function, udf)| {
-                (name(function.rsplit('.').next().unwrap_or(function)), *udf)
-            });
-        let mut catalog = Catalog::new(
-            Box::new(move |path| loader.scripts(path)),
-            declared_tables(&home.config),
-            functions.collect(),
-        );
+        let library = Arc::new(Library::new(home.clone(), files, options)?);
+        let loader = library.clone();
+        let bare = |function: &str| name(function.rsplit('.').next().unwrap_or(function));
+        let functions = home.config.functions.iter().map(|(function, udf)| (bare(function), *udf));
+        let load = Box::new(move |path: &Path| loader.definitions(path));
+        let catalog = Catalog::new(load, declared_tables(&home.config), functions.collect());
+        let mut project = Self { library: library.clone(), catalog, views: Views::default() };
         let mut extra = Vec::new();
         for listed in &home.config.catalog {
             let path = absolute(listed, &home.folder);
             let context = || format!("the catalog source {}", relative(&path, &options.folder));
-            if std::fs::metadata(&path).with_context(context)?.is_dir() {
-                extra.extend(walk(&path).files);
-            } else if FileKind::of(&path) == Some(FileKind::Sql) {
-                extra.push(path);
-            } else {
-                let settings = reader.settings(&path);
-                let file = File::decode(
-                    path.clone(),
-                    &std::fs::read(&path).with_context(context)?,
-                    settings.encoding,
-                );
-                catalog.add_definitions(
-                    catalog::read_export(&Arc::new(file), settings.engine).with_context(context)?,
-                );
-            }
+            extra.extend(project.add_source(&path).with_context(context)?);
         }
         extra.retain(|path| {
             files.binary_search_by(|own| own.as_os_str().cmp(path.as_os_str())).is_err()
         });
-        let searched = files
-            .par_iter()
-            .chain(&extra)
-            .with_min_len(16)
-            .map_init(Vec::new, |buffer, path| (path, reader.mentions(path, buffer)));
+        let paths = files.par_iter().chain(&extra).with_min_len(16);
+        let searched =
+            paths.map_init(Vec::new, |buffer, path| (path, library.mentions(path, buffer)));
         for (path, names) in searched.filter(|(_, names)| !names.is_empty()).collect::<Vec<_>>() {
-            catalog.add_file(path.clone(), names);
+            project.catalog.add_file(path.clone(), names);
         }
-        reader.dbt.iter().for_each(|project| catalog.add_dbt_project(project));
-        let json_files = files
-            .iter()
-            .filter(|path| FileKind::of(path) == Some(FileKind::Json))
-            .cloned()
-            .collect();
-        Ok(Self { reader, catalog, views: Views::default(), json_files, jobs: OnceLock::new() })
+        library.readers.declare(&mut project.catalog);
+        Ok(project)
+    }
+
+    /// Reads an export, or returns the files that are to be searched like the project's own.
+    fn add_source(&mut self, path: &Path) -> Result<Vec<PathBuf>> {
+        let files = &*self.library.options.files;
+        if files.entry(path)? == Entry::Folder {
+            return Ok(discover::candidates(files, path, Walk::Tracked).files);
+        }
+        if input::is_sql(path) {
+            return Ok(vec![path.to_owned()]);
+        }
+        let settings = self.library.settings(path);
+        let file = File::decode(path.to_owned(), &files.read(path)?, settings.encoding);
+        self.catalog.add_definitions(catalog::read_export(&Arc::new(file), settings.engine)?);
+        Ok(Vec::new())
     }
 
     pub(crate) fn home(&self) -> &Home {
-        &self.reader.home
+        &self.library.home
     }
 
-    fn read(&self, path: &Path) -> std::io::Result<Arc<File>> {
-        self.reader.disk.open(path, self.reader.settings(path).encoding)
+    fn options(&self) -> &Options {
+        &self.library.options
     }
 
-    /// Puts unsaved text in a file's place, or with `None` goes back to what is saved.
-    /// Returns whether other files may be judged differently for it.
-    pub(crate) fn overlay(&mut self, path: &Path, file: Option<Arc<File>>) -> bool {
-        self.reader.disk.overlay(path, file);
-        if FileKind::of(path) == Some(FileKind::Json) {
-            self.json_files.retain(|known| known != path);
-            self.json_files.push(path.to_owned());
-            self.jobs = OnceLock::new();
-            return true;
-        }
+    /// Takes in a change to a file. Returns whether other files may be judged differently for it.
+    pub(crate) fn reread(&mut self, path: &Path) -> bool {
         self.views = Views::default();
-        self.catalog.replace_file(path, self.reader.mentions(path, &mut Vec::new()))
+        let names = self.library.mentions(path, &mut Vec::new());
+        self.catalog.replace_file(path, names) | self.library.readers.forget(path)
     }
 
     pub(crate) fn may_learn_from(&self, path: &Path) -> bool {
         let home = self.home();
+        let mut sources = home.config.catalog.iter().map(|listed| absolute(listed, &home.folder));
         path.starts_with(&home.roots[0]) && !home.excludes(path)
-            || home
-                .config
-                .catalog
-                .iter()
-                .any(|listed| path.starts_with(absolute(listed, &home.folder)))
+            || sources.any(|own| path.starts_with(own))
     }
 
     /// Whether all that a file gives the project follows from its text, with no reopening.
-    pub(crate) fn is_plain_sql(&self, path: &Path) -> bool {
-        FileKind::of(path) != Some(FileKind::Json) && self.reader.dbt_of(path).is_none()
+    pub(crate) fn is_plain(&self, path: &Path) -> bool {
+        !self.library.readers.remember(path)
     }
 
-    pub(crate) fn lint(&self, file: &Arc<File>, goal: Goal) -> Outcome {
-        let (reader, today) = (&self.reader, self.reader.options.today);
-        let settings = reader.settings(&file.path);
-        let read_jobs = || {
-            self.json_files
-                .iter()
-                .filter_map(|path| Job::read(&self.read(path).ok()?, today).ok()?)
-                .collect()
-        };
-        let linter = Linter {
-            goal,
-            config: &reader.home.config,
-            settings: &settings,
-            sources: reader.context(&file.path, &settings),
-            catalog: &self.catalog,
-            views: &self.views,
-            jobs: &|| self.jobs.get_or_init(read_jobs).as_slice(),
-            today,
-            lists_doubts: reader.options.updates_baseline,
-        };
-        linter.lint(file)
+    fn with_linter<T>(&self, path: &Path, work: impl FnOnce(Linter) -> T) -> T {
+        self.library.around(path, |around| {
+            work(Linter {
+                readers: &self.library.readers,
+                around,
+                catalog: &self.catalog,
+                views: &self.views,
+                lists_scans: self.options().lists_scans,
+                lists_doubts: self.options().baseline_use == BaselineUse::Update,
+            })
+        })
+    }
+
+    fn lint(&self, file: &Arc<File>) -> Outcome {
+        self.with_linter(&file.path, |linter| linter.lint(file))
+    }
+
+    pub(crate) fn scans(&self, file: &Arc<File>) -> Vec<ScanReport> {
+        self.with_linter(&file.path, |linter| {
+            Linter { lists_scans: true, ..linter }.lint(file).scans
+        })
     }
 
     /// The findings that the project's baseline does not cover. One that cannot be read covers none.
     pub(crate) fn new_findings(&self, file: &Arc<File>) -> Vec<Finding> {
-        let mut outcome = self.lint(file, Goal::Findings);
+        let mut outcome = self.lint(file);
         outcome.sort();
-        let path = Baseline::path(self.home(), &self.reader.options)
-            .filter(|_| !outcome.findings.is_empty());
-        if let Some(baseline) = path.and_then(|path| Baseline::load(&path, true).ok()) {
-            baseline.hide(&mut outcome.findings);
+        if !outcome.findings.is_empty()
+            && let Ok(baselines) =
+                Baselines::load([(self.home(), &[][..])].into_iter(), self.options())
+        {
+            baselines.apply(&mut outcome, self.options()).ok();
         }
         outcome.findings
     }
@@ -269,7 +159,11 @@ fn declared_tables(config: &Config) -> Vec<(Option<GlobMatcher>, Table)> {
         for key in &declaration.partitioned_by {
             table.add_level(Level::on(Layout::Directory, name(key)), None);
         }
-        let glob = Glob::new(&pattern.0).ok().filter(|_| pattern.0.contains(['*', '?', '[', '{']));
+        let glob = if pattern.0.contains(['*', '?', '[', '{']) {
+            Glob::new(&pattern.0).ok()
+        } else {
+            None
+        };
         declared.push((glob.map(|glob| glob.compile_matcher()), table));
     }
     declared

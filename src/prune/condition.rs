@@ -24,6 +24,9 @@ pub(crate) struct Condition {
     pub feed: Runtime,
     /// Written in an enclosing query.
     pub is_inherited: bool,
+    pub holder: Holder,
+    /// Has entered a subquery that is planned by itself.
+    pub is_in_unmerged: bool,
     /// Has entered one branch of a set operation, and may be meant for another.
     pub is_branched: bool,
     /// Freed by a narrowing that comes after the planner has carried its filters.
@@ -44,6 +47,17 @@ pub(crate) enum Clause {
     Constant,
     /// Not in the text: it stands for a filter that a view's reader might add.
     Probe,
+}
+
+/// What a condition's columns belong to, as the planner sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Holder {
+    /// A table, or a subquery that takes no filter.
+    Table,
+    /// A subquery that is merged into its parent, whose columns are aliases from then on.
+    Merged,
+    /// A subquery that is planned by itself, and into which the condition moves.
+    Unmerged,
 }
 
 #[derive(Clone, Debug)]
@@ -73,7 +87,11 @@ pub(crate) enum Barrier {
     VolatileColumn,
     VolatileFilter,
     Rescan,
+    /// It follows from an OR that names other columns too.
+    Or,
     MergeClause,
+    /// Another filter has settled the partitions, in the only round that the planner makes.
+    PrunedOnce,
 }
 
 /// An outer join as written, and the clauses between which a fix moves a condition.
@@ -81,8 +99,8 @@ pub(crate) enum Barrier {
 pub(crate) struct JoinSite {
     pub kind: JoinKind,
     pub span: Span,
-    pub on: Option<plan::Filter>,
-    pub filter: Option<plan::Filter>,
+    pub on: Option<plan::Predicate>,
+    pub filter: Option<plan::Predicate>,
     pub from: Span,
     /// The conditions that discard the padded rows of the side in question.
     pub rejecting: Vec<Span>,
@@ -121,6 +139,8 @@ impl Condition {
             crossing: None,
             feed: Runtime::Never,
             is_inherited: false,
+            holder: Holder::Table,
+            is_in_unmerged: false,
             is_branched: false,
             is_late: false,
             is_implied: false,

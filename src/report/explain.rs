@@ -1,9 +1,10 @@
 //! `explain`, as text.
 
-use super::{BOLD, Canvas, DIM, GREEN, RED, YELLOW, lines, one_line};
-use crate::lint::{JobPlan, Outcome, ScanReport, StagePlan, TaskPlan};
+use super::{BOLD, Canvas, DIM, GREEN, RED, YELLOW, cost, lines, one_line};
+use crate::analysis::ScanReport;
+use crate::lint::{JobPlan, Outcome, StagePlan, TaskPlan};
 use crate::prune::Verdict;
-use crate::rules::{Cost, plural, thousands};
+use crate::rules::plural;
 use anstyle::Style;
 
 const BAR: u64 = 20;
@@ -19,18 +20,6 @@ fn style(verdict: Verdict) -> Style {
 pub(crate) fn explanation(outcome: &Outcome, canvas: Canvas) -> String {
     lines(&outcome.scans, |each| scan(each, canvas))
         + &lines(&outcome.jobs, |each| job(each, canvas))
-}
-
-/// Such as `3 of 1,344 partitions, up to 4.7 GB`.
-pub(crate) fn partitions(cost: &Cost) -> Option<String> {
-    let count = match (cost.reading.read, cost.reading.total) {
-        (Some(read), Some(total)) => {
-            format!("{} of {}", thousands(read), plural(total, "partition"))
-        }
-        (Some(read), None) => plural(read, "partition"),
-        (None, total) => format!("at most {}", plural(total?, "partition")),
-    };
-    Some(cost.size().map_or(count.clone(), |size| format!("{count}, {size}")))
 }
 
 fn bar(scan: &ScanReport, canvas: Canvas) -> String {
@@ -50,7 +39,7 @@ fn scan(scan: &ScanReport, canvas: Canvas) -> String {
         format!("({} {}{view})", if scan.is_assumed { "assumed key" } else { "by" }, scan.keys);
     let name = canvas.paint(BOLD, one_line(&format!("{}{alias}", scan.table)));
     let verdict = canvas.paint(style(scan.verdict), format_args!("{:7}", scan.verdict.name()));
-    let amount = partitions(&scan.cost).unwrap_or_else(|| {
+    let amount = cost::partitions(&scan.cost.reading).unwrap_or_else(|| {
         if scan.verdict == Verdict::Full { "every partition" } else { "count unknown" }.to_owned()
     });
     let conditions = lines(&scan.conditions, |(sql, verdict, fate)| {
@@ -75,10 +64,11 @@ fn job(job: &JobPlan, canvas: Canvas) -> String {
         |count: Option<u64>| count.map_or("tasks not known".into(), |count| plural(count, "task"));
     let action = |action: &TaskPlan| {
         let workers = action
+            .count
             .workers
             .map(|workers| format!(" on {}", plural(workers, "worker")))
             .unwrap_or_default();
-        let unmatched = if action.is_matched { "" } else { " (no such action was found)" };
+        let unmatched = if action.count.is_matched { "" } else { " (no such action was found)" };
         let verdict = canvas.paint(style(action.verdict), action.verdict.name());
         let query = action
             .sql
@@ -87,12 +77,12 @@ fn job(job: &JobPlan, canvas: Canvas) -> String {
             .unwrap_or_default();
         format!(
             "    {}{unmatched}: {}{workers}{query}",
-            one_line(&action.action),
-            tasks(action.tasks)
+            one_line(&action.count.action),
+            tasks(action.count.tasks)
         )
     };
     let stage = |stage: &StagePlan| {
-        let total = stage.actions.iter().map(|action| action.tasks).sum();
+        let total = stage.actions.iter().map(|action| action.count.tasks).sum();
         let heading = stage
             .name
             .as_ref()

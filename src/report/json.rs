@@ -1,8 +1,10 @@
 //! The JSON of `check` and `explain`. Fields may be added, and none is removed.
 
 use super::Canvas;
-use crate::lint::{Outcome, ScanReport};
-use crate::rules::{Cost, Finding};
+use crate::analysis::ScanReport;
+use crate::cost::Cost;
+use crate::lint::Outcome;
+use crate::rules::Finding;
 use crate::source::Place;
 use serde_json::{Value, json};
 
@@ -31,7 +33,7 @@ fn partitions(cost: &Cost) -> Value {
     match (reading.read, reading.total) {
         (None, None) => Value::Null,
         (read, total) => {
-            json!({ "read": read, "total": total, "max_bytes": reading.bytes, "max_usd": cost.usd })
+            json!({ "read": read, "total": total, "max_bytes": reading.bytes, "max_usd": reading.usd, "certainty": reading.certainty })
         }
     }
 }
@@ -84,7 +86,7 @@ fn scan(scan: &ScanReport, canvas: Canvas) -> Value {
         .iter()
         .map(|(text, verdict, fate)| json!({ "sql": text, "verdict": verdict, "reason": fate }));
     let fields = json!({
-        "table": scan.table, "alias": scan.alias, "view": scan.view, "verdict": scan.verdict,
+        "identity": scan.identity, "table": scan.table, "alias": scan.alias, "view": scan.view, "verdict": scan.verdict,
         "partitions": partitions(&scan.cost), "conditions": conditions.collect::<Vec<_>>(),
     });
     located(&scan.place, canvas, fields)
@@ -96,8 +98,8 @@ pub(crate) fn explanation(outcome: &Outcome, canvas: Canvas) -> String {
     let segments = stages.flat_map(|(job, stage)| {
         stage.actions.iter().map(move |action| {
             json!({
-                "file": canvas.path(&job.place), "stage": stage.name, "action": action.action, "matched": action.is_matched,
-                "tasks": action.tasks, "workers": action.workers, "sql": action.sql, "verdict": action.verdict,
+                "file": canvas.path(&job.place), "stage": stage.name, "action": action.count.action, "matched": action.count.is_matched,
+                "tasks": action.count.tasks, "workers": action.count.workers, "sql": action.sql, "verdict": action.verdict,
                 "dates": job.dates.map(|(from, to)| [from.to_string(), to.to_string()]),
             })
         })

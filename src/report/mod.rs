@@ -2,6 +2,7 @@
 
 mod catalog;
 mod ci;
+mod cost;
 mod explain;
 mod json;
 mod sarif;
@@ -9,14 +10,17 @@ mod snippet;
 mod summary;
 
 pub(crate) use catalog::catalog;
-pub(crate) use explain::{explanation, partitions};
+pub(crate) use cost::partitions;
+pub(crate) use explain::explanation;
 pub(crate) use json::explanation as explanation_json;
-pub(crate) use summary::{statistics, summary};
+pub(crate) use summary::{reading, statistics, summary};
 
-use crate::project::{Report, Rewritten, relative};
+use crate::files::relative;
+use crate::project::{Report, Rewritten};
 use crate::rules::{Finding, Severity};
 use crate::source::Place;
 use anstyle::{AnsiColor, Style};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use std::borrow::Cow;
 use std::fmt::{Display, Write};
 use std::path::Path;
@@ -95,6 +99,13 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     escaped(text, &['\n', '\t'])
 }
 
+/// A path as it is written in a URI.
+pub(crate) fn encoded_path(path: &str) -> String {
+    const ESCAPED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+    utf8_percent_encode(path, ESCAPED).to_string()
+}
+
 fn one_line(text: &str) -> Cow<'_, str> {
     escaped(text, &[])
 }
@@ -103,7 +114,7 @@ fn one_line(text: &str) -> Cow<'_, str> {
 pub(crate) fn full_text(finding: &Finding) -> String {
     let parts = [
         Some(format!("{}.", finding.message)),
-        finding.cost.sentence(),
+        cost::sentence(&finding.cost),
         Some(finding.help.clone()),
     ];
     parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")

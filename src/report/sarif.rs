@@ -2,15 +2,11 @@
 
 use super::ci::fingerprints;
 use super::json::array;
-use super::{Canvas, full_text};
+use super::{Canvas, encoded_path, full_text};
 use crate::project::Report;
 use crate::rules::{Finding, RULES};
 use crate::source::Place;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
-
-const IN_PATH: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
 /// Results are written one by one, since a tree of them all would be large.
 pub(super) fn log(report: &Report, canvas: Canvas) -> String {
@@ -67,7 +63,7 @@ fn result(finding: &Finding, fingerprint: &str, canvas: Canvas) -> Value {
 
 fn location(place: &Place, canvas: Canvas) -> Value {
     let (start, end) = (place.start(), place.end());
-    let uri = utf8_percent_encode(&canvas.path(place), IN_PATH).to_string();
+    let uri = encoded_path(&canvas.path(place));
     json!({
         "artifactLocation": { "uri": uri },
         "region": {

@@ -176,7 +176,9 @@ impl<'f> Drawing<'f> {
             .chain(fix)
             .filter(|line| !line.is_empty())
             .collect();
-        let cost = finding.cost.sentence().map(|cost| format!(".\n{cost}")).unwrap_or_default();
+        let cost = super::cost::sentence(&finding.cost)
+            .map(|cost| format!(".\n{cost}"))
+            .unwrap_or_default();
         let severity = if finding.severity == Severity::Error {
             miette::Severity::Error
         } else {

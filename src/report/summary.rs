@@ -5,13 +5,13 @@ use crate::project::Report;
 use crate::rules::{Finding, Severity, plural};
 use std::collections::BTreeMap;
 
-/// `has_findings` is false for a command that reports none.
-pub(crate) fn summary(report: &Report, has_findings: bool, canvas: Canvas) -> String {
+/// The notes, and then the closing lines, which `close` makes of what was checked.
+fn closing(report: &Report, canvas: Canvas, close: impl FnOnce(String) -> String) -> String {
     let (outcome, counts) = (&report.outcome, report.outcome.counts);
-    let mut text =
+    let notes =
         lines(&outcome.notes, |note| format!("{} {}", canvas.paint(BOLD, "note:"), one_line(note)));
     if counts.files == 0 {
-        return text + "No SQL file, shell script or job config was found to check.\n";
+        return notes + "No SQL file, shell script or job config was found to check.\n";
     }
     let assumed = if counts.assumed_engine > 0 { " (assumed)" } else { "" };
     let name =
@@ -26,6 +26,20 @@ pub(crate) fn summary(report: &Report, has_findings: bool, canvas: Canvas) -> St
         plural(counts.unreadable, "statement"),
         plural(outcome.unknown_tables.len() as u64, "unknown table"),
     );
+    notes + &close(checked)
+}
+
+/// For a command that reports no findings.
+pub(crate) fn reading(report: &Report, canvas: Canvas) -> String {
+    closing(report, canvas, |checked| format!("Read {checked}\n"))
+}
+
+pub(crate) fn summary(report: &Report, canvas: Canvas) -> String {
+    closing(report, canvas, |checked| tally(report, &checked, canvas))
+}
+
+fn tally(report: &Report, checked: &str, canvas: Canvas) -> String {
+    let (outcome, counts) = (&report.outcome, report.outcome.counts);
     let count = |accepts: &dyn Fn(&Finding) -> bool| {
         outcome.findings.iter().filter(|finding| accepts(finding)).count() as u64
     };
@@ -35,11 +49,9 @@ pub(crate) fn summary(report: &Report, has_findings: bool, canvas: Canvas) -> St
     });
     let tally: Vec<_> = tally.into_iter().flatten().collect();
 
-    text += &match (has_findings, tally.is_empty()) {
-        (false, _) => return text + &format!("Read {checked}\n"),
-        (true, true) => format!("{} in {checked}\n", canvas.paint(GREEN, "No findings")),
-        (true, false) => format!("{} in {checked}\n", tally.join(" and ")),
-    };
+    let found =
+        if tally.is_empty() { canvas.paint(GREEN, "No findings") } else { tally.join(" and ") };
+    let mut text = format!("{found} in {checked}\n");
     if report.baselined > 0 {
         text +=
             &format!("The baseline hides {}.\n", plural(report.baselined as u64, "older finding"));

@@ -1,13 +1,13 @@
 //! What a rule is given, and the questions that several rules ask.
 
-use super::Draft;
+use crate::cost::Cost;
 use crate::engine::Switch;
 use crate::fix::Editor;
 use crate::plan::Expr;
 use crate::prune::{Cause, Filter, Purpose, Scan, Verdict};
-use crate::source::dbt::Run;
+use crate::source::dbt::Materialization;
 use crate::source::{Place, Script, Span};
-use crate::syntax::Token;
+use crate::syntax::{Token, Write};
 use crate::value::Type;
 use jiff::civil::Date;
 use std::sync::Arc;
@@ -18,6 +18,7 @@ pub(crate) struct Context<'a> {
     /// The scripts of the views that the statement reads.
     pub views: &'a [Arc<Script>],
     pub statement: Span,
+    pub write: Write<'a>,
     /// Those of the whole script.
     pub tokens: &'a [Token],
     pub allows_full_scan: bool,
@@ -29,6 +30,10 @@ pub(crate) struct Context<'a> {
 impl<'a> Context<'a> {
     fn script_of(&self, span: Span) -> &'a Script {
         self.views.iter().find(|view| view.id == span.script).map_or(self.script, |view| view)
+    }
+
+    pub(crate) fn cost(&self) -> Cost {
+        Cost::of(self.scan, self.today, self.usd_per_gb)
     }
 
     pub(crate) fn place(&self, span: Span) -> Place {
@@ -97,13 +102,11 @@ impl<'a> Context<'a> {
 
     /// The key as the user's query would name it.
     pub(super) fn qualified(&self, key: &str) -> String {
-        match self
-            .scan
-            .alias_span
-            .filter(|_| self.scan.view.is_none() && self.scan.table.column(key).is_some())
-        {
-            Some(alias) => format!("{}.{key}", self.text(alias)),
-            None => key.to_owned(),
+        match self.scan.alias_span {
+            Some(alias) if self.scan.view.is_none() && self.scan.table.column(key).is_some() => {
+                format!("{}.{key}", self.text(alias))
+            }
+            _ => key.to_owned(),
         }
     }
 
@@ -173,24 +176,11 @@ impl<'a> Context<'a> {
         self.hidden(|filter| filter.effect.cause == Some(cause)).first().copied()
     }
 
-    /// A draft about a hidden filter. Beside one that prunes it is a warning.
-    pub(super) fn draft(&self, filter: &Filter, reason: String, label: impl Into<String>) -> Draft {
-        let draft =
-            Draft::new(filter.condition.span, format!("{reason}, so {}", self.outcome()), label);
-        let draft = draft.warning_if(self.scan.verdict <= Verdict::Runtime);
-        match &filter.condition.carried {
-            Some(carried) => draft.related(carried.via, "carried across this equality"),
-            None => draft,
-        }
-    }
-
     /// Whether the scan should be limited to some partitions at all.
     pub(super) fn needs_filter(&self) -> bool {
-        let is_rebuilt_whole = self
-            .script
-            .model
-            .as_ref()
-            .is_some_and(|model| matches!(model.run(), Run::Whole | Run::View));
+        let is_rebuilt_whole = self.script.model.as_ref().is_some_and(|model| {
+            matches!(model.materialization(), Materialization::Whole | Materialization::View)
+        });
         self.scan.purpose == Purpose::Rows
             && !self.scan.passes_key_out
             && !is_rebuilt_whole

@@ -1,6 +1,7 @@
 use super::{Context, Draft};
-use crate::plan::Expr;
-use crate::prune::Bindings;
+use crate::cost;
+use crate::plan::{Expr, Op};
+use crate::prune::{Bindings, Filter};
 use crate::value::{Builtin, Value};
 use std::ops::RangeInclusive;
 
@@ -49,7 +50,12 @@ fn unquoted_date(context: &Context) -> Option<Draft> {
 }
 
 fn wrong_format(context: &Context) -> Option<Draft> {
-    let (filter, value, example) = context.scan.misformatted(context.today)?;
+    let matches_none = |filter: &Filter| {
+        matches!(filter.condition.expr.op(), Some(Op::Eq | Op::In))
+            || cost::matches_no_listed(context.scan, context.today)
+    };
+    let odd = context.scan.misformatted(context.today);
+    let (filter, value, example) = odd.into_iter().find(|(filter, ..)| matches_none(filter))?;
     let message = format!(
         "The partitions of {} are named like '{example}', so this filter matches none",
         context.table()

@@ -1,7 +1,7 @@
 use super::{Context, Draft};
 use crate::plan::Traits;
 use crate::prune::{Filter, Scan, Verdict};
-use crate::source::dbt::Run;
+use crate::source::dbt::Materialization;
 use crate::value::Type;
 
 pub(super) fn check(context: &Context) -> Option<Draft> {
@@ -24,10 +24,14 @@ Some((filter, column)) => draft
             .help(format!("A filter on `{column}` is checked row by row. {add}")),
         None => draft.help(context.merge_advice().unwrap_or(add)),
     };
-    let is_batch =
-        context.script.model.as_ref().is_some_and(|model| model.run() == Run::Microbatch);
+    let is_batch = context
+        .script
+        .model
+        .as_ref()
+        .is_some_and(|model| model.materialization() == Materialization::Microbatch);
     let batch = is_batch.then(|| format!("dbt filters an input of a microbatch model only by its own `event_time`. Give {} one: event_time: {key}", context.table()));
-    let guard = scan.engine.advice.full_scan.clone().filter(|_| !context.declares_full_scan());
+    let guard =
+        if context.declares_full_scan() { None } else { scan.engine.advice.full_scan.clone() };
     let refusal = scan.table.requires_filter.then(|| {
         format!(
             "{} refuses this query, as the table has require_partition_filter.",

@@ -2,7 +2,7 @@
 
 mod blocked;
 mod context;
-mod cost;
+mod draft;
 mod empty;
 mod finding;
 mod ineffective;
@@ -22,13 +22,12 @@ mod wording;
 mod wrapped;
 
 pub(crate) use context::Context;
-pub use cost::Cost;
 pub use finding::{Finding, Severity};
 pub(crate) use wording::{fate, plural, thousands};
 
 use crate::data;
 use Severity::{Error, Warning};
-use finding::Draft;
+use draft::Draft;
 
 #[derive(Debug)]
 pub struct Rule {

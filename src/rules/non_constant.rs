@@ -54,7 +54,7 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
         )
         .warning_if(context.declares_full_scan());
     let Some(source) = uncarried.first() else {
-        let advice = scan.engine.advice.subquery.clone().filter(|_| is_subquery(filter));
+        let advice = if is_subquery(filter) { scan.engine.advice.subquery.clone() } else { None };
         return Some(
             draft
                 .help(

@@ -34,10 +34,9 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
     );
     let draft = context.draft(filter, reason, "only decides which rows find a match");
     let draft = draft.related(join.span, format!("keeps every row of {}", context.table()));
-    Some(
-        draft
-            .help(help)
-            .help(scan.engine.advice.filter_in_on.clone())
-            .fix(rewrite.filter(|_| is_movable)),
-    )
+    Some(draft.help(help).help(scan.engine.advice.filter_in_on.clone()).fix(if is_movable {
+        rewrite
+    } else {
+        None
+    }))
 }

@@ -13,10 +13,11 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
         .key_filters()
         .filter_map(|filter| Some((filter, filter.condition.padding.as_deref()?)));
     let selecting: Vec<_> = padded.filter(|(filter, _)| selects(scan, filter)).collect();
-    let found = selecting
-        .iter()
-        .find(|found| drops_rows(found))
-        .or(selecting.first().filter(|_| !is_pruned))?;
+    let found = selecting.iter().find(|found| drops_rows(found)).or(if is_pruned {
+        None
+    } else {
+        selecting.first()
+    })?;
     let ((filter, join), is_dropping) = (*found, drops_rows(found));
     // A view's own joins are reported where it is defined, unless they cost this reader.
     if is_pruned && scan.view.is_some() && !context.statement.contains(join.span) {
@@ -67,7 +68,7 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
         .help(
             is_dropping.then(|| "If only matched rows are wanted, write an inner JOIN.".to_owned()),
         )
-        .fix(rewrite.filter(|_| is_movable));
+        .fix(if is_movable { rewrite } else { None });
     Some(match join.rejecting.iter().find(|span| is_pruned && !spans.contains(span)) {
         Some(other) => draft.related(*other, "this drops them too").warning_if(true),
         None => draft,

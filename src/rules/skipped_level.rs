@@ -12,8 +12,8 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
     let names = |filter: &Filter, key: &Key| {
         filter.condition.expr.any_column(|column| column.name == key.column)
     };
-    if let Some(filter) =
-        context.hidden_by(Cause::LaterKey).filter(|_| scan.verdict == Verdict::Full)
+    if let Some(filter) = context.hidden_by(Cause::LaterKey)
+        && scan.verdict == Verdict::Full
     {
         let skipped = first
             .keys

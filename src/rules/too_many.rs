@@ -1,4 +1,5 @@
 use super::{Context, Draft, plural, thousands};
+use crate::cost::Reading;
 use crate::prune::{Cause, Filter, Verdict};
 
 pub(super) fn check(context: &Context) -> Option<Draft> {
@@ -7,13 +8,15 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
     let is_aimed = |filter: &Filter| {
         filter.verdict() == Verdict::Pruned || filter.effect.cause == Some(Cause::Ineffective)
     };
-    let filter =
-        scan.key_filters().find(|filter| is_aimed(filter)).filter(|_| context.needs_filter())?;
+    if !context.needs_filter() {
+        return None;
+    }
+    let filter = scan.key_filters().find(|filter| is_aimed(filter))?;
     let is_one = scan.table.levels.len() == 1 && filter.condition.pinned_value().is_some();
     // Where a filter fails, the reason is the better finding.
     let is_hindered = scan.verdict != Verdict::Pruned && !scan.key_filters().all(is_aimed);
     let read = (!is_one && !is_hindered)
-        .then(|| scan.reading(context.today).read)?
+        .then(|| Reading::of(scan, context.today).read)?
         .filter(|read| *read > limit)?;
     let whose = if Some(limit) == context.max_partitions {
         "`max-partitions` allows".to_owned()

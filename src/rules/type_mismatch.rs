@@ -37,16 +37,10 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
         .filter(|arg| arg.as_literal().and_then(Value::as_integer).is_some())
         .map(|arg| arg.span)
         .collect();
-    Some(
-        match context
-            .editor()
-            .quote(&numbers)
-            .filter(|_| scan.table.type_of(key) == Some(Type::Text))
-        {
-            Some(rewrite) => draft
-                .help(format!("Quote the value: {}", context.editor().preview(test.span, &rewrite)))
-                .fix(Some(rewrite)),
-            None => draft.help(format!("Cast the value to {kind}, and leave `{key}` as it is.")),
-        },
-    )
+    Some(match context.editor().quote(&numbers) {
+        Some(rewrite) if scan.table.type_of(key) == Some(Type::Text) => draft
+            .help(format!("Quote the value: {}", context.editor().preview(test.span, &rewrite)))
+            .fix(Some(rewrite)),
+        _ => draft.help(format!("Cast the value to {kind}, and leave `{key}` as it is.")),
+    })
 }

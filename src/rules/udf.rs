@@ -1,12 +1,12 @@
 use super::{Context, Draft};
 use crate::catalog::Udf;
 use crate::engine::Support;
-use crate::plan::{Call, Function, Kind};
+use crate::plan::{Call, ExprKind, Function};
 use crate::prune::{Cause, Verdict};
 
 pub(super) fn check(context: &Context) -> Option<Draft> {
     let filter = context.hidden_by(Cause::Udf)?;
-    let Kind::Call(Call { name, function: Function::User(udf) }) =
+    let ExprKind::Call(Call { name, function: Function::User(udf) }) =
         &filter.effect.culprit.as_ref()?.kind
     else {
         return None;

@@ -3,8 +3,10 @@ use crate::prune::Verdict;
 
 pub(super) fn check(context: &Context) -> Option<Draft> {
     let scan = context.scan;
-    let level =
-        scan.date_level().filter(|_| scan.verdict == Verdict::Pruned && context.needs_filter())?;
+    if scan.verdict != Verdict::Pruned || !context.needs_filter() {
+        return None;
+    }
+    let level = scan.date_level()?;
     let reach = scan.reach(level, &|value| context.is_supplied(value));
     let may_be_bounded = || {
         let mut on_level = scan.key_filters().filter(|filter| {

@@ -45,6 +45,8 @@ pub(super) fn barrier_name(barrier: &Barrier) -> &'static str {
         Barrier::VolatileColumn => "a select list with a non-deterministic column",
         Barrier::VolatileFilter => "a filter with a non-deterministic call",
         Barrier::Rescan => "a correlated subquery, for which the table is read again",
+        Barrier::Or => "an OR with other columns in it",
+        Barrier::PrunedOnce => "the one round of pruning, which a filter by literals ends",
         Barrier::MergeClause => "the clauses of a MERGE",
     }
 }
@@ -52,8 +54,8 @@ pub(super) fn barrier_name(barrier: &Barrier) -> &'static str {
 /// What became of a filter, in a few words.
 pub(crate) fn fate(filter: &Filter) -> String {
     let condition = &filter.condition;
-    if let Some(obstacle) =
-        condition.obstacle.as_ref().filter(|_| filter.effect.verdict < filter.verdict())
+    if let Some(obstacle) = &condition.obstacle
+        && filter.effect.verdict < filter.verdict()
     {
         let verb = if obstacle.is_certain { "does not" } else { "may not" };
         return format!("{verb} pass {}", barrier_name(&obstacle.barrier));

@@ -16,8 +16,8 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
     let filter = filters.iter().copied().find(|filter| is_rewritten(filter)).unwrap_or(first);
 
     let key = context.key(Some(filter));
-    let wrapper =
-        filter.effect.culprit.as_ref().filter(|_| filter.effect.cause == Some(Cause::Wrapped));
+    let is_wrapped = filter.effect.cause == Some(Cause::Wrapped);
+    let wrapper = if is_wrapped { filter.effect.culprit.as_ref() } else { None };
     let (reason, label) = match wrapper {
         Some(wrapper) if wrapper.as_column().is_some() => (
             format!("The partition key is `{key}`, not the bare column"),
@@ -40,11 +40,11 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
             "may be checked row by row".to_owned(),
         ),
     };
-    let help = match rewrite.as_ref().filter(|_| is_rewritten(filter)) {
-        Some(rewrite) => {
+    let help = match &rewrite {
+        Some(rewrite) if is_rewritten(filter) => {
             format!("Compare the key itself: {}", editor.preview(filter.condition.span, rewrite))
         }
-        None => format!(
+        _ => format!(
             "Compare the key itself, and keep functions on the other side: {}",
             context.example(key)
         ),

@@ -1,17 +1,12 @@
-//! Jobs of OVHcloud Data Platform, and the queries that their tasks run.
+//! Jobs that are split into tasks, whatever splits them, and the queries that their tasks run.
 
-mod block;
-mod job;
-mod json;
 mod platform;
 mod query;
-mod schedule;
+mod split;
 mod trial;
 
-pub(crate) use block::{Block, Role};
-pub(crate) use job::{Action, Address, Job};
-pub(crate) use json::{Located, Problem};
-pub(crate) use platform::{Fit, PLATFORM, Source};
+pub(crate) use platform::{Connector, Duty, Fit, PLATFORM};
 pub(crate) use query::{TaskQuery, session};
-pub(crate) use schedule::{Run, Stage};
+pub use split::TaskCount;
+pub(crate) use split::{Address, Schedule, Split, SplitKey, Upsert, Work};
 pub(crate) use trial::{Service, Trial};

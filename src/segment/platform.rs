@@ -1,6 +1,5 @@
-//! What the platform supports, from `rules/segments.toml`.
+//! What OVHcloud Data Platform supports, from `rules/segments.toml`.
 
-use super::Role;
 use crate::data;
 use crate::engine::Engine;
 use serde::Deserialize;
@@ -32,16 +31,32 @@ pub(crate) struct Fit {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Source {
+pub(crate) enum Connector {
     Database(&'static Engine),
     Service(&'static str),
 }
 
+/// A segmentation divides an action into tasks, and a perimeter limits all of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Duty {
+    Segmentation,
+    Perimeter,
+}
+
+impl Duty {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Segmentation => "segmentation",
+            Self::Perimeter => "perimeter",
+        }
+    }
+}
+
 impl Platform {
-    pub(crate) fn types(&self, role: Role) -> &BTreeMap<String, Fit> {
+    pub(crate) fn types(&self, role: Duty) -> &BTreeMap<String, Fit> {
         match role {
-            Role::Segmentation => &self.segmentation,
-            Role::Perimeter => &self.perimeter,
+            Duty::Segmentation => &self.segmentation,
+            Duty::Perimeter => &self.perimeter,
         }
     }
 
@@ -49,10 +64,10 @@ impl Platform {
         self.databases.iter().map(|name| Engine::known(name))
     }
 
-    pub(crate) fn source(&'static self, name: &str) -> Result<Source, String> {
+    pub(crate) fn source(&'static self, name: &str) -> Result<Connector, String> {
         match self.services.iter().find(|service| service.eq_ignore_ascii_case(name)) {
-            Some(service) => Ok(Source::Service(service)),
-            None => Engine::named(name).map(Source::Database).map_err(|error| {
+            Some(service) => Ok(Connector::Service(service)),
+            None => Engine::named(name).map(Connector::Database).map_err(|error| {
                 format!("{error}; the other sources are {}", self.services.join(", "))
             }),
         }
@@ -66,10 +81,10 @@ impl Fit {
         !is_in(&PLATFORM.actions) || self.actions.as_ref().is_none_or(is_in)
     }
 
-    pub(crate) fn takes_source(&self, source: Source) -> bool {
+    pub(crate) fn takes_source(&self, source: Connector) -> bool {
         match source {
-            Source::Database(_) => self.databases,
-            Source::Service(service) => self.services.iter().any(|listed| listed == service),
+            Connector::Database(_) => self.databases,
+            Connector::Service(service) => self.services.iter().any(|listed| listed == service),
         }
     }
 }

@@ -1,13 +1,14 @@
-//! What a database makes of one block's `var_name`.
+//! What a database makes of the key that a job is split on.
 
-use super::query::NO_TABLE;
-use super::{Block, PLATFORM, TaskQuery};
+use super::platform::PLATFORM;
+use super::query::TaskQuery;
+use super::split::{Address, SplitKey};
 use crate::catalog::{Key, Level, Udf};
-use crate::engine::{Dialect, Layout};
-use crate::plan::{Call, Expr, Function, Kind, Node, Traits};
+use crate::engine::Layout;
+use crate::plan::{Call, Expr, ExprKind, Function, Node, Traits};
 use crate::prune::{Filter, Scan, Verdict};
 use crate::source::Span;
-use crate::syntax;
+use crate::syntax::{self, SyntaxError};
 use crate::value::{Name, Type};
 
 pub(crate) struct Trial<'q> {
@@ -42,63 +43,59 @@ impl Trial<'_> {
     }
 }
 
+/// The filter that a key's test has become.
+fn written(scan: &Scan, test: Span) -> Option<&Filter> {
+    scan.filters
+        .iter()
+        .find(|own| test.contains(own.condition.span) && own.condition.carried.is_none())
+}
+
 impl TaskQuery {
-    pub(crate) fn trial(&self, block: &Block) -> Trial<'_> {
-        let unknown = Trial {
-            service: Service::Unknown,
-            scan: None,
-            column: None,
-            is_bare: false,
-            index: None,
-        };
-        let Some(&(_, span)) = self.predicates.iter().find(|(role, _)| *role == block.role) else {
-            return unknown;
-        };
-        match &self.analysis {
-            Ok((scans, _)) => {
-                scans.iter().find_map(|scan| self.trial_on(scan, span, block)).unwrap_or(unknown)
+    /// One for each of the split's keys. `scans` are those of this query.
+    pub(crate) fn trials<'s>(
+        &self,
+        keys: &[SplitKey],
+        scans: Result<&'s [Scan], &SyntaxError>,
+    ) -> Vec<Trial<'s>> {
+        let trial = |(key, span): (&SplitKey, &Span)| {
+            let untried =
+                |service| Trial { service, scan: None, column: None, is_bare: false, index: None };
+            match scans {
+                Ok(scans) => scans
+                    .iter()
+                    .find_map(|scan| self.trial_on(scan, *span, key))
+                    .unwrap_or(untried(Service::Unknown)),
+                Err(error) if span.range().contains(&error.range.start) => {
+                    untried(Service::Invalid(error.reason.clone()))
+                }
+                Err(_) => untried(Service::Unknown),
             }
-            Err(error) if span.range().contains(&error.range.start) => {
-                Trial { service: Service::Invalid(error.reason.clone()), ..unknown }
-            }
-            Err(_) => unknown,
-        }
+        };
+        keys.iter().zip(&self.predicates).map(trial).collect()
     }
 
-    fn trial_on<'q>(&self, scan: &'q Scan, span: Span, block: &Block) -> Option<Trial<'q>> {
+    fn trial_on<'q>(&self, scan: &'q Scan, span: Span, split: &SplitKey) -> Option<Trial<'q>> {
         let (engine, table) = (self.script.engine, &scan.table);
-        let is_own = |filter: &&Filter| {
-            span.contains(filter.condition.span) && filter.condition.carried.is_none()
-        };
-        let subject = scan.filters.iter().find(is_own)?.condition.expr.args.first()?;
-        let column = subject
-            .find(Traits::COLUMN, &mut |node| node.as_column().is_some())?
-            .as_column()?
-            .name
-            .clone();
-        let judged = |levels, expression| {
-            scan.judged_by(levels, expression)
-                .filters
-                .iter()
-                .find(is_own)
-                .map_or(Verdict::Full, Filter::verdict)
-        };
+        let subject = written(scan, span)?.condition.expr.args.first()?;
+        let column = subject.first_column()?.as_column()?.name.clone();
         // Where the indexes are not known, the column is taken to have whatever this engine offers.
         let is_offered = |layout: &Layout| engine.planner.layouts.contains_key(layout);
         let usual = [Layout::Index, Layout::SortKey, Layout::Time, Layout::Directory]
             .into_iter()
             .find(is_offered);
-        let is_presumed = table.is_unknown() || engine.indexes_every_column;
+        let is_presumed = table.is_unknown() || engine.storage.indexes_every_column;
         let presumed =
-            usual.filter(|_| is_presumed).map(|layout| Level::on(layout, column.clone()));
+            if is_presumed { usual.map(|layout| Level::on(layout, column.clone())) } else { None };
         let levels: Vec<_> =
             table.levels.iter().chain(&table.indexes).cloned().chain(presumed).collect();
         let leads =
             levels.iter().any(|level| *level.column() == column && is_offered(&level.layout));
-        let (verdict, is_bare) = (judged(levels, None), subject.as_column().is_some());
-        let service = match self.invalidity(subject, span, block) {
+        let verdict =
+            written(&scan.judged_by(levels, None), span).map_or(Verdict::Full, Filter::verdict);
+        let is_bare = subject.as_column().is_some();
+        let service = match self.invalidity(subject, span, split) {
             Some(reason) => Service::Invalid(reason),
-            None if block.is_by_date()
+            None if split.is_by_date
                 && is_bare
                 && table.type_of(&column).is_some_and(Type::has_time_of_day) =>
             {
@@ -110,26 +107,31 @@ impl TaskQuery {
             None if verdict == Verdict::Full && !is_presumed => Service::NotIndexed,
             None => Service::Unknown,
         };
-        let text = self.unqualified(subject);
-        let key = Key { column: column.clone(), expression: (!is_bare).then(|| text.clone()) };
-        // The date of a zoned timestamp depends on the session, so it cannot be indexed.
-        let is_indexable = is_bare || table.type_of(&column) != Some(Type::Timestamp);
-        let would_serve = judged(
-            vec![Level::over(Layout::Index, vec![key])],
-            Some((text.clone(), subject.clone())),
-        ) == Verdict::Pruned;
-        let template =
-            if is_bare { &engine.spelling.index } else { &engine.spelling.expression_index };
-        let index = template.as_ref().filter(|_| is_indexable && would_serve).map(|template| {
-            let target = table.display_name().replace(NO_TABLE, "<table>");
-            let name = format!(
-                "{}_{column}_{}",
-                target.rsplit('.').next().unwrap_or_default(),
-                if is_bare { "idx" } else { "expr_idx" }
-            );
-            template.replace("{name}", &name).replace("{table}", &target).replace("{}", &text)
-        });
+        let index = self.index(scan, subject, &column, span);
         Some(Trial { service, scan: Some(scan), column: Some(column), is_bare, index })
+    }
+
+    /// The statement that creates an index on the subject, if that would serve its test.
+    fn index(&self, scan: &Scan, subject: &Node, column: &Name, test: Span) -> Option<String> {
+        let (spelling, text) = (&self.script.engine.spelling, self.unqualified(subject));
+        let (template, suffix, expression) = match subject.as_column() {
+            Some(_) => (&spelling.index, "idx", None),
+            // The date of a zoned timestamp depends on the session, so it cannot be indexed.
+            None if scan.table.type_of(column) == Some(Type::Timestamp) => return None,
+            None => (&spelling.expression_index, "expr_idx", Some(text.clone())),
+        };
+        let level = Level::over(Layout::Index, vec![Key { column: column.clone(), expression }]);
+        let indexed = scan.judged_by(vec![level], Some((text.clone(), subject.clone())));
+        written(&indexed, test).filter(|filter| filter.verdict() == Verdict::Pruned)?;
+        let table = scan.table.display_name().replace(Address::NONE, "<table>");
+        let name = format!("{}_{column}_{suffix}", table.rsplit('.').next().unwrap_or_default());
+        Some(
+            template
+                .as_ref()?
+                .replace("{name}", &name)
+                .replace("{table}", &table)
+                .replace("{}", &text),
+        )
     }
 
     /// An index's expression names columns with no alias before them.
@@ -138,12 +140,10 @@ impl TaskQuery {
         if let Some(column) = subject.as_column() {
             return column.name.to_string();
         }
-        let range = Some(subject.span.range())
-            .filter(|_| subject.span.script == self.script.id)
-            .unwrap_or_default();
+        let range = if subject.span.script == self.script.id { subject.span.range() } else { 0..0 };
         let (mut text, mut done) = (String::new(), range.start);
         for pair in self.tokens.windows(2).filter(|pair| {
-            pair[1].kind == syntax::Kind::Dot && range.contains(&(pair[0].start as usize))
+            pair[1].kind == syntax::TokenKind::Dot && range.contains(&(pair[0].start as usize))
         }) {
             text.push_str(&sql[done..pair[0].start as usize]);
             done = pair[1].end as usize;
@@ -151,7 +151,7 @@ impl TaskQuery {
         text + &sql[done..range.end]
     }
 
-    fn invalidity(&self, subject: &Node, span: Span, block: &Block) -> Option<String> {
+    fn invalidity(&self, subject: &Node, span: Span, split: &SplitKey) -> Option<String> {
         let engine = self.script.engine;
         if !engine.expressions_in_where && subject.as_column().is_none() {
             return Some("its WHERE takes only bare columns".into());
@@ -159,21 +159,23 @@ impl TaskQuery {
         let has_double_colon = self.tokens.iter().any(|token| {
             span.range().contains(&(token.start as usize)) && token.text(self.script.text()) == "::"
         });
-        if has_double_colon && engine.dialect != Dialect::Postgres {
+        if has_double_colon && !engine.double_colon_casts {
             return Some("it has no `::` cast".into());
         }
         let is_foreign = &mut |node: &Expr| match &node.kind {
-            Kind::Call(Call { name, function: Function::User(Udf::Undeclared) }) => {
+            ExprKind::Call(Call { name, function: Function::User(Udf::Undeclared) }) => {
                 PLATFORM.engines().any(|other| other.builtin(name).is_some())
             }
-            Kind::Call(call) => {
-                block.is_by_date()
+            ExprKind::Call(call) => {
+                split.is_by_date
                     && node.args.len() == 1
                     && engine.not_on_dates.iter().any(|name| name == call.name)
             }
             _ => false,
         };
-        let Kind::Call(call) = &subject.find(Traits::COLUMN, is_foreign)?.kind else { return None };
+        let ExprKind::Call(call) = &subject.find(Traits::COLUMN, is_foreign)?.kind else {
+            return None;
+        };
         Some(format!("it has no `{}()` that takes this argument", call.name.to_uppercase()))
     }
 }

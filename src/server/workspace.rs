@@ -1,22 +1,24 @@
 //! The open documents, and the projects that they belong to.
 
-use crate::lint::Goal;
+use super::protocol::Uri;
+use crate::files::{Disk, Unsaved};
+use crate::input;
 use crate::project::{Homes, Options, Project};
 use crate::rules::Finding;
-use crate::source::{File, FileKind};
+use crate::source::File;
 use anyhow::Result;
-use serde_json::Value;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(super) struct Document {
-    pub uri: Value,
+    pub uri: Uri,
     pub file: Arc<File>,
 }
 
 pub(super) struct Workspace {
     folder: PathBuf,
+    files: Arc<Unsaved>,
     documents: BTreeMap<PathBuf, Document>,
     projects: Vec<Project>,
     /// The project of each folder that holds a document.
@@ -27,6 +29,7 @@ impl Workspace {
     pub(super) fn new(folder: &Path) -> Self {
         Self {
             folder: folder.to_owned(),
+            files: Arc::new(Unsaved::over(Arc::new(Disk))),
             documents: BTreeMap::new(),
             projects: Vec::new(),
             owners: BTreeMap::new(),
@@ -38,38 +41,42 @@ impl Workspace {
     }
 
     /// This and the next two return the documents whose findings may have changed.
-    pub(super) fn edit(&mut self, path: &Path, uri: &Value, text: &str) -> Vec<PathBuf> {
-        if FileKind::of(path).is_none() {
+    pub(super) fn edit(&mut self, path: &Path, uri: Uri, text: String) -> Vec<PathBuf> {
+        if !input::is_candidate(path) {
             return Vec::new();
         }
-        let file = Arc::new(File::new(path.to_owned(), text.to_owned()));
-        self.documents.insert(path.to_owned(), Document { uri: uri.clone(), file });
+        // The editor has decoded it, and a byte order mark wins over the config's encoding.
+        self.files.set(path, Some(["\u{feff}", &text].concat().into()));
+        let file = Arc::new(File::new(path.to_owned(), text));
+        self.documents.insert(path.to_owned(), Document { uri, file });
         let others = self.update(path).into_iter().filter(|other| other != path);
         [path.to_owned()].into_iter().chain(others).collect()
     }
 
     pub(super) fn close(&mut self, path: &Path) -> Vec<PathBuf> {
         self.documents.remove(path);
+        self.files.set(path, None);
         self.update(path)
     }
 
-    pub(super) fn changed_on_disk(&mut self, paths: &[PathBuf]) -> Vec<PathBuf> {
+    pub(super) fn changed_on_disk(
+        &mut self,
+        mut paths: impl Iterator<Item = PathBuf>,
+    ) -> Vec<PathBuf> {
         // Config, exports and dbt's settings and macros are read once, when a project is opened.
-        let is_plain = |path: &PathBuf| {
-            self.documents.contains_key(path)
-                && self.projects.iter().all(|project| project.is_plain_sql(path))
+        let is_plain = |path: PathBuf| {
+            self.documents.contains_key(&path)
+                && self.projects.iter().all(|project| project.is_plain(&path))
         };
-        if !paths.iter().all(is_plain) {
+        if !paths.all(is_plain) {
             (self.projects, self.owners) = Default::default();
         }
         self.documents.keys().cloned().collect()
     }
 
     fn update(&mut self, path: &Path) -> Vec<PathBuf> {
-        let file = self.documents.get(path).map(|document| document.file.clone());
         let concerned = self.projects.iter_mut().filter(|project| project.may_learn_from(path));
-        let changes: Vec<_> =
-            concerned.map(|project| project.overlay(path, file.clone())).collect();
+        let changes: Vec<_> = concerned.map(|project| project.reread(path)).collect();
         if changes.contains(&true) { self.documents.keys().cloned().collect() } else { Vec::new() }
     }
 
@@ -81,23 +88,17 @@ impl Workspace {
             return Ok(None);
         };
         if !self.owners.contains_key(folder) {
-            let mut homes = Homes::new(&self.folder, None, vec![folder.to_owned()])?;
+            let options =
+                Options { files: self.files.clone(), ..Options::new(self.folder.clone()) };
+            let mut homes = Homes::new(&options, vec![folder.to_owned()])?;
             let home = homes.of(folder)?;
             let known = self.projects.iter().position(|project| project.home().roots == home.roots);
             if known.is_none() {
-                let files = if home.is_loose {
-                    crate::project::siblings(folder)
-                } else {
-                    homes.files_of(&home)
-                };
-                let mut project = Project::open(
-                    home,
-                    &files,
-                    &Options::new(self.folder.clone(), Goal::Findings),
-                )?;
-                for (path, document) in &self.documents {
+                let mut project = Project::open(home.clone(), &homes.files_of(&home), &options)?;
+                // A document may never have been saved.
+                for path in self.documents.keys() {
                     if project.may_learn_from(path) {
-                        project.overlay(path, Some(document.file.clone()));
+                        project.reread(path);
                     }
                 }
                 self.projects.push(project);

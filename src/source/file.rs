@@ -1,8 +1,11 @@
 //! A user's file as text, and positions in it.
 
+use super::MAX_BYTES;
+use crate::files::Files;
 use encoding_rs::Encoding;
+use std::io;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 #[derive(Debug)]
@@ -29,6 +32,13 @@ fn count_characters(bytes: &[u8]) -> usize {
     bytes.iter().filter(|byte| **byte & 0xC0 != 0x80).count()
 }
 
+/// Replaces what the buffer holds.
+pub(crate) fn read_limited(files: &dyn Files, path: &Path, buffer: &mut Vec<u8>) -> io::Result<()> {
+    buffer.clear();
+    files.read_into(path, MAX_BYTES, buffer)?;
+    if buffer.len() > MAX_BYTES { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
+}
+
 /// Both start at 1, and columns count characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Position {
@@ -44,6 +54,16 @@ impl File {
     pub(crate) fn decode(path: PathBuf, bytes: &[u8], encoding: &'static Encoding) -> Self {
         let (text, encoding, is_lossy) = encoding.decode(bytes);
         Self { encoding, is_lossy, ..Self::new(path, text.into_owned()) }
+    }
+
+    pub(crate) fn open(
+        files: &dyn Files,
+        path: &Path,
+        encoding: &'static Encoding,
+    ) -> io::Result<Arc<Self>> {
+        let mut bytes = Vec::new();
+        read_limited(files, path, &mut bytes)?;
+        Ok(Arc::new(Self::decode(path.to_owned(), &bytes, encoding)))
     }
 
     fn index(&self) -> &Index {
@@ -97,6 +117,11 @@ impl Place {
         Self { file: file.clone(), range }
     }
 
+    /// Its bytes if it is in this file, and else the file's start.
+    pub(crate) fn range_in(&self, file: &Arc<File>) -> Range<usize> {
+        if Arc::ptr_eq(&self.file, file) { self.range.clone() } else { 0..0 }
+    }
+
     pub fn start(&self) -> Position {
         self.file.position(self.range.start)
     }
@@ -108,4 +133,10 @@ impl Place {
     pub fn text(&self) -> &str {
         &self.file.text[self.range.clone()]
     }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Located<T> {
+    pub value: T,
+    pub place: Place,
 }

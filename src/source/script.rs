@@ -1,6 +1,6 @@
 //! SQL for one engine, with the way back to the user's file.
 
-use super::{File, Mapped, Place, dbt::Model};
+use super::{Failure, File, Mapped, Place, Variables, dbt::Model, variables};
 use crate::engine::Engine;
 use std::ops::Range;
 use std::sync::Arc;
@@ -51,6 +51,21 @@ impl Script {
         static NEXT_ID: AtomicU32 = AtomicU32::new(1);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         Self { id, file: file.clone(), engine, model: None, mapped }
+    }
+
+    /// The same, with the values of its placeholders put in.
+    pub(crate) fn filled(
+        file: &Arc<File>,
+        mut mapped: Option<Mapped>,
+        engine: &'static Engine,
+        given: &Variables,
+    ) -> Result<Self, Failure> {
+        let text = mapped.as_ref().map_or(&file.text, |mapped| &mapped.text);
+        let changes = variables::substitutions(text, given, engine)?;
+        if !changes.is_empty() {
+            mapped = Some(mapped.unwrap_or_else(|| Mapped::whole(&file.text)).replace(changes));
+        }
+        Ok(Self::new(file, mapped, engine))
     }
 
     pub(crate) fn text(&self) -> &str {

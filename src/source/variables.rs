@@ -42,7 +42,7 @@ pub(super) fn substitutions(
         while let Some((name, value)) = sets.next_if(|(_, value)| value.end() <= range.start) {
             assigned.insert(unprefixed(name.as_str()), apply(text, value.range(), &changes));
         }
-        let own = assigned.get(unprefixed(name)).filter(|_| whole.starts_with("${"));
+        let own = if whole.starts_with("${") { assigned.get(unprefixed(name)) } else { None };
         let Some(value) = own.or_else(|| given.get(name)).or_else(|| given.get(unprefixed(name)))
         else {
             continue;

@@ -1,6 +1,6 @@
 //! A tolerant way to read tokens, for statements that need no full grammar.
 
-use super::{Keyword, Kind, Token};
+use super::{Keyword, Token, TokenKind};
 use crate::value::{Name, name};
 use std::ops::Range;
 
@@ -20,7 +20,7 @@ impl<'a> Cursor<'a> {
         self.tokens.is_empty()
     }
 
-    pub(crate) fn kind(self) -> Option<Kind> {
+    pub(crate) fn kind(self) -> Option<TokenKind> {
         self.tokens.first().map(|token| token.kind)
     }
 
@@ -74,7 +74,7 @@ impl<'a> Cursor<'a> {
         choices.iter().any(|words| self.eat(words))
     }
 
-    pub(crate) fn eat_kind(&mut self, kind: Kind) -> bool {
+    pub(crate) fn eat_kind(&mut self, kind: TokenKind) -> bool {
         let found = self.kind() == Some(kind);
         *self = self.skip(found.into());
         found
@@ -120,16 +120,16 @@ impl<'a> Cursor<'a> {
         let (mut items, mut start, mut angles) = (Vec::new(), self, 0usize);
         for here in self.positions() {
             match here.tokens[0].kind {
-                Kind::Comma if angles == 0 => {
+                TokenKind::Comma if angles == 0 => {
                     items.push(start.until(here));
                     start = here.skip(1);
                 }
-                Kind::Word if here.skip(1).at("<") => {
+                TokenKind::Word if here.skip(1).at("<") => {
                     angles += usize::from(
                         ["array", "map", "struct", "set", "list"].iter().any(|w| here.at(w)),
                     );
                 }
-                Kind::Operator => {
+                TokenKind::Operator => {
                     let closed = here.tokens[0].text(self.sql).bytes().take_while(|b| *b == b'>');
                     angles = angles.saturating_sub(closed.count());
                 }
@@ -142,8 +142,11 @@ impl<'a> Cursor<'a> {
     }
 
     pub(crate) fn identifier(&mut self) -> Option<Name> {
-        matches!(self.kind()?, Kind::Word | Kind::QuotedName | Kind::String | Kind::Parameter)
-            .then(|| self.take().map(name))?
+        matches!(
+            self.kind()?,
+            TokenKind::Word | TokenKind::QuotedName | TokenKind::String | TokenKind::Parameter
+        )
+        .then(|| self.take().map(name))?
     }
 
     /// Takes a dotted name. BigQuery puts dots inside quotes, and hyphens outside them.
@@ -160,10 +163,10 @@ impl<'a> Cursor<'a> {
                 end = next.end;
             }
             match first.kind {
-                Kind::Word => parts.push(part),
+                TokenKind::Word => parts.push(part),
                 _ => parts.extend(split_name(&part)),
             }
-            if !self.eat_kind(Kind::Dot) {
+            if !self.eat_kind(TokenKind::Dot) {
                 return Some(parts);
             }
         }
@@ -171,7 +174,7 @@ impl<'a> Cursor<'a> {
 
     /// Whether a query starts here, perhaps inside brackets.
     pub(crate) fn at_query(self) -> bool {
-        let brackets = self.tokens.iter().take_while(|token| token.kind == Kind::Open).count();
+        let brackets = self.tokens.iter().take_while(|token| token.kind == TokenKind::Open).count();
         let mut inner = self.skip(brackets);
         match inner.keyword() {
             Keyword::SELECT | Keyword::FROM => true,
@@ -181,7 +184,7 @@ impl<'a> Cursor<'a> {
                 let is_named = inner.identifier().is_some();
                 let body = inner.group();
                 let has_body = inner.eat("as")
-                    && (inner.kind() == Some(Kind::Open)
+                    && (inner.kind() == Some(TokenKind::Open)
                         || inner.at("materialized")
                         || inner.at("not"));
                 is_recursive || is_named && (has_body || body.is_some_and(Self::at_query))

@@ -1,6 +1,6 @@
 //! The one lexer: it serves splitting, DDL, ignore comments and sqlparser's parser.
 
-use super::token::{Keyword, Kind, Token, braced_length, keyword};
+use super::token::{Backslash, Keyword, Token, TokenKind, braced_length, keyword};
 use crate::engine::Dialect;
 use memchr::{memchr, memchr2, memmem};
 use std::ops::Range;
@@ -13,7 +13,7 @@ pub(crate) struct Lexed {
 
 pub(crate) fn lex(sql: &str, dialect: Dialect) -> Lexed {
     let lexed = Lexer::new(sql, dialect).run(usize::MAX);
-    if !lexed.tokens.iter().any(|token| token.kind == Kind::Unclosed) {
+    if !lexed.tokens.iter().any(|token| token.kind == TokenKind::Unclosed) {
         return lexed;
     }
     // One missing quote turns the rest of the file inside out. With strings confined to their
@@ -42,7 +42,7 @@ struct Lexer<'a> {
 }
 
 enum Lexeme {
-    Token(Kind),
+    Token(TokenKind),
     Comment,
     Blank,
 }
@@ -68,8 +68,8 @@ impl<'a> Lexer<'a> {
                 Lexeme::Comment => self.lexed.comments.push(at..end),
                 Lexeme::Token(kind) => {
                     // A word beside a dot is part of a name, whatever it spells.
-                    let is_bare = kind == Kind::Word
-                        && self.previous() != Some(Kind::Dot)
+                    let is_bare = kind == TokenKind::Word
+                        && self.previous() != Some(TokenKind::Dot)
                         && self.byte(end) != b'.';
                     let keyword =
                         if is_bare { keyword(&self.bytes[at..end]) } else { Keyword::NoKeyword };
@@ -90,7 +90,7 @@ impl<'a> Lexer<'a> {
         self.bytes.get(at).copied().unwrap_or(0)
     }
 
-    fn previous(&self) -> Option<Kind> {
+    fn previous(&self) -> Option<TokenKind> {
         self.lexed.tokens.last().map(|token| token.kind)
     }
 
@@ -107,22 +107,28 @@ impl<'a> Lexer<'a> {
         let opens_name = next.is_ascii_alphabetic() || next == b'_';
         match self.bytes[at] {
             b'a'..=b'z' | b'A'..=b'Z' | b'_' => self.word(at),
-            b',' => token(Kind::Comma, at + 1),
-            b'(' => token(Kind::Open, at + 1),
-            b')' => token(Kind::Close, at + 1),
+            b',' => token(TokenKind::Comma, at + 1),
+            b'(' => token(TokenKind::Open, at + 1),
+            b')' => token(TokenKind::Close, at + 1),
             // pg_dump puts rows of data after `COPY .. FROM stdin;`.
             b';' if self.bytes[..at].ends_with(b"FROM stdin") => {
-                token(Kind::Semicolon, self.find(b"\n\\.", at).unwrap_or(at + 1))
+                token(TokenKind::Semicolon, self.find(b"\n\\.", at).unwrap_or(at + 1))
             }
-            b';' => token(Kind::Semicolon, at + 1),
-            b'.' if !next.is_ascii_digit() || self.follows_operand(at) => token(Kind::Dot, at + 1),
+            b';' => token(TokenKind::Semicolon, at + 1),
+            b'.' if !next.is_ascii_digit() || self.follows_operand(at) => {
+                token(TokenKind::Dot, at + 1)
+            }
             b'0'..=b'9' | b'.' => self.number(at),
-            b'\'' => self.string(at, dialect.has_backslash_escapes()),
-            b'"' if dialect.double_quotes_strings() => self.string(at, true),
-            quote @ (b'"' | b'`') => self.quoted(at, quote, false, Kind::QuotedName),
-            b'[' if dialect == Dialect::SqlServer => self.quoted(at, b']', false, Kind::QuotedName),
-            b'[' => token(Kind::OpenSquare, at + 1),
-            b']' => token(Kind::CloseSquare, at + 1),
+            b'\'' => self.string(at, dialect.backslash()),
+            b'"' if dialect.double_quotes_strings() => self.string(at, Backslash::Escapes),
+            quote @ (b'"' | b'`') => {
+                self.quoted(at, quote, Backslash::Plain, TokenKind::QuotedName)
+            }
+            b'[' if dialect == Dialect::SqlServer => {
+                self.quoted(at, b']', Backslash::Plain, TokenKind::QuotedName)
+            }
+            b'[' => token(TokenKind::OpenSquare, at + 1),
+            b']' => token(TokenKind::CloseSquare, at + 1),
             b'-' if next == b'-' => (Lexeme::Comment, self.line_end(at)),
             b'/' if next == b'/' && starts_line => (Lexeme::Comment, self.line_end(at)),
             // MySQL runs what is inside `/*!50100 .. */`, where mysqldump puts the partitioning.
@@ -135,7 +141,7 @@ impl<'a> Lexer<'a> {
             b'/' if next == b'*' || self.bytes[at..].starts_with(b"/ * +") => {
                 match self.find(b"*/", at + 2) {
                     Some(end) => (Lexeme::Comment, end),
-                    None => token(Kind::Unclosed, at + 2),
+                    None => token(TokenKind::Unclosed, at + 2),
                 }
             }
             b'#' => self.hash(at, starts_line),
@@ -145,50 +151,52 @@ impl<'a> Lexer<'a> {
                 self.dollar_string(at)
             }
             b'$' if dialect == Dialect::Postgres && next.is_ascii_digit() => {
-                token(Kind::Parameter, self.word_end(at + 1))
+                token(TokenKind::Parameter, self.word_end(at + 1))
             }
-            b'$' if next == b'$' => token(Kind::Semicolon, at + 2),
+            b'$' if next == b'$' => token(TokenKind::Semicolon, at + 2),
             b'$' | b'{' | b'@' if self.placeholder_end(at).is_some() => self.word(at),
             b'$' if next.is_ascii_alphanumeric() || next == b'_' => self.word(at),
-            b'@' if opens_name => token(Kind::Parameter, self.word_end(at + 1)),
+            b'@' if opens_name => token(TokenKind::Parameter, self.word_end(at + 1)),
             b'@' if next == b'@' && self.byte(at + 2).is_ascii_alphabetic() => {
-                token(Kind::Parameter, self.word_end(at + 2))
+                token(TokenKind::Parameter, self.word_end(at + 2))
             }
             b':' if (opens_name || next.is_ascii_digit()) && !self.follows_operand(at) => {
-                token(Kind::Parameter, self.word_end(at + 1))
+                token(TokenKind::Parameter, self.word_end(at + 1))
             }
-            b':' if next == b'\'' && dialect == Dialect::Postgres => {
-                token(Kind::Parameter, self.quoted(at + 1, b'\'', false, Kind::String).1)
-            }
-            b'?' if !matches!(next, b'|' | b'&') => token(Kind::Parameter, at + 1),
+            b':' if next == b'\'' && dialect == Dialect::Postgres => token(
+                TokenKind::Parameter,
+                self.quoted(at + 1, b'\'', Backslash::Plain, TokenKind::String).1,
+            ),
+            b'?' if !matches!(next, b'|' | b'&') => token(TokenKind::Parameter, at + 1),
             b'%' if self.format_parameter_end(at).is_some() => {
-                token(Kind::Parameter, self.format_parameter_end(at).unwrap_or(at + 1))
+                token(TokenKind::Parameter, self.format_parameter_end(at).unwrap_or(at + 1))
             }
             0x80.. => {
                 let character = self.sql[at..].chars().next().unwrap_or_default();
                 let end = at + character.len_utf8();
                 match character {
-                    '，' => token(Kind::Comma, end),
-                    '；' => token(Kind::Semicolon, end),
+                    '，' => token(TokenKind::Comma, end),
+                    '；' => token(TokenKind::Semicolon, end),
                     '‘' => match self.sql[end..self.sql.floor_char_boundary(end + 64)]
                         .find(['’', '\n'])
                     {
                         Some(length) if self.byte(end + length) != b'\n' => {
-                            token(Kind::String, end + length + '’'.len_utf8())
+                            token(TokenKind::String, end + length + '’'.len_utf8())
                         }
                         _ => self.word(at),
                     },
-                    '（' => token(Kind::Open, end),
-                    '）' => token(Kind::Close, end),
+                    '（' => token(TokenKind::Open, end),
+                    '）' => token(TokenKind::Close, end),
                     _ if is_wide_separator(character) => (Lexeme::Blank, end),
                     _ => self.word(at),
                 }
             }
             _ => {
-                let mut longer = OPERATORS.iter().filter(|_| next.is_ascii_punctuation());
-                let found =
-                    longer.find(|operator| self.bytes[at..].starts_with(operator.as_bytes()));
-                token(Kind::Operator, at + found.map_or(1, |operator| operator.len()))
+                let longer: &[&str] = if next.is_ascii_punctuation() { &OPERATORS } else { &[] };
+                let found = longer
+                    .iter()
+                    .find(|operator| self.bytes[at..].starts_with(operator.as_bytes()));
+                token(TokenKind::Operator, at + found.map_or(1, |operator| operator.len()))
             }
         }
     }
@@ -217,18 +225,18 @@ impl<'a> Lexer<'a> {
         }
         match self.dialect {
             Dialect::SqlServer => (
-                Lexeme::Token(Kind::Word),
+                Lexeme::Token(TokenKind::Word),
                 self.word_end(at + 1 + usize::from(self.byte(at + 1) == b'#')),
             ),
             _ if self.byte(at + 1) == b'{' && braced_length(&self.bytes[at + 2..]).is_some() => {
-                (Lexeme::Token(Kind::Parameter), self.word_end(at + 1))
+                (Lexeme::Token(TokenKind::Parameter), self.word_end(at + 1))
             }
             dialect if starts_line || dialect.has_hash_comments() => {
                 (Lexeme::Comment, self.line_end(at))
             }
             _ => {
                 let arrows = self.bytes[at + 1..].iter().take(2).take_while(|byte| **byte == b'>');
-                (Lexeme::Token(Kind::Operator), at + 1 + arrows.count())
+                (Lexeme::Token(TokenKind::Operator), at + 1 + arrows.count())
             }
         }
     }
@@ -240,12 +248,14 @@ impl<'a> Lexer<'a> {
         let is_quoted = self.byte(end) == b'\''
             || self.byte(end) == b'"' && self.dialect.double_quotes_strings();
         match &self.bytes[at..end] {
-            [b'r' | b'R'] if is_quoted => self.string(end, self.dialect == Dialect::BigQuery),
-            [b'e' | b'E'] if is_quoted => self.string(end, true),
-            [b'n' | b'N' | b'b' | b'B' | b'x' | b'X'] if is_quoted => {
-                self.string(end, self.dialect.has_backslash_escapes())
+            [b'r' | b'R'] if is_quoted && self.dialect != Dialect::BigQuery => {
+                self.string(end, Backslash::Plain)
             }
-            _ => (Lexeme::Token(Kind::Word), end),
+            [b'e' | b'E' | b'r' | b'R'] if is_quoted => self.string(end, Backslash::Escapes),
+            [b'n' | b'N' | b'b' | b'B' | b'x' | b'X'] if is_quoted => {
+                self.string(end, self.dialect.backslash())
+            }
+            _ => (Lexeme::Token(TokenKind::Word), end),
         }
     }
 
@@ -292,8 +302,8 @@ impl<'a> Lexer<'a> {
 
     /// Also a name that starts with a digit, such as `1d_amount`.
     fn number(&mut self, at: usize) -> (Lexeme, usize) {
-        if self.previous() == Some(Kind::Dot) {
-            return (Lexeme::Token(Kind::Word), self.word_end(at));
+        if self.previous() == Some(TokenKind::Dot) {
+            return (Lexeme::Token(TokenKind::Word), self.word_end(at));
         }
         let digits = |from: usize| {
             from + self.bytes[from..].iter().take_while(|b| b.is_ascii_digit()).count()
@@ -308,47 +318,54 @@ impl<'a> Lexer<'a> {
         let is_type_suffix = |suffix: &&str| self.sql[end..word_end].eq_ignore_ascii_case(suffix);
         match () {
             () if ["", "l", "s", "y", "d", "f", "bd"].iter().any(is_type_suffix) => {
-                (Lexeme::Token(Kind::Number), word_end)
+                (Lexeme::Token(TokenKind::Number), word_end)
             }
             () if end == whole && self.dialect.double_quotes_strings() => {
-                (Lexeme::Token(Kind::Word), word_end)
+                (Lexeme::Token(TokenKind::Word), word_end)
             }
             () if end == whole && self.bytes[at..].starts_with(b"0x") => {
-                (Lexeme::Token(Kind::Number), word_end)
+                (Lexeme::Token(TokenKind::Number), word_end)
             }
-            () => (Lexeme::Token(Kind::Number), end),
+            () => (Lexeme::Token(TokenKind::Number), end),
         }
     }
 
-    fn string(&mut self, at: usize, has_escapes: bool) -> (Lexeme, usize) {
+    fn string(&mut self, at: usize, backslash: Backslash) -> (Lexeme, usize) {
         let quote = self.bytes[at];
         if self.dialect != Dialect::BigQuery || !self.bytes[at..].starts_with(&[quote; 3]) {
-            return self.quoted(at, quote, has_escapes, Kind::String);
+            return self.quoted(at, quote, backslash, TokenKind::String);
         }
         match self.find(&self.bytes[at..at + 3], at + 3) {
-            Some(end) => (Lexeme::Token(Kind::String), end),
-            None => (Lexeme::Token(Kind::Unclosed), at + 3),
+            Some(end) => (Lexeme::Token(TokenKind::String), end),
+            None => (Lexeme::Token(TokenKind::Unclosed), at + 3),
         }
     }
 
-    fn quoted(&mut self, at: usize, quote: u8, has_escapes: bool, kind: Kind) -> (Lexeme, usize) {
+    fn quoted(
+        &mut self,
+        at: usize,
+        quote: u8,
+        backslash: Backslash,
+        kind: TokenKind,
+    ) -> (Lexeme, usize) {
         let mut end = at + 1;
         let closer = &self.bytes[at..=at];
-        while let Some(&byte) = self.bytes.get(end).filter(|_| !self.absent.contains(&closer)) {
+        if self.absent.contains(&closer) {
+            return (Lexeme::Token(TokenKind::Unclosed), at + 1);
+        }
+        while let Some(&byte) = self.bytes.get(end) {
             match byte {
-                b'\\' if has_escapes => end += 2,
+                b'\\' if backslash == Backslash::Escapes => end += 2,
                 b'\n' if self.strings_end_with_line => {
-                    return (Lexeme::Token(Kind::Unclosed), at + 1);
+                    return (Lexeme::Token(TokenKind::Unclosed), at + 1);
                 }
                 _ if byte != quote => end += 1,
                 _ if self.byte(end + 1) == quote => end += 2,
                 _ => return (Lexeme::Token(kind), end + 1),
             }
         }
-        if !self.absent.contains(&closer) {
-            self.absent.push(closer);
-        }
-        (Lexeme::Token(Kind::Unclosed), at + 1)
+        self.absent.push(closer);
+        (Lexeme::Token(TokenKind::Unclosed), at + 1)
     }
 
     /// `$$` or `$tag$`.
@@ -362,8 +379,8 @@ impl<'a> Lexer<'a> {
     fn dollar_string(&mut self, at: usize) -> (Lexeme, usize) {
         let quote = self.dollar_quote(at).unwrap_or(b"$");
         match self.find(quote, at + quote.len()) {
-            Some(end) => (Lexeme::Token(Kind::String), end),
-            None => (Lexeme::Token(Kind::Unclosed), at + quote.len()),
+            Some(end) => (Lexeme::Token(TokenKind::String), end),
+            None => (Lexeme::Token(TokenKind::Unclosed), at + quote.len()),
         }
     }
 }

@@ -15,5 +15,5 @@ pub(crate) use lexer::{Lexed, lex, lex_start};
 pub(crate) use parse::{Parsed, SyntaxError, Tree, check_limits, parse, parse_expression};
 pub(crate) use split::split;
 pub(crate) use statement::Statement;
-pub(crate) use token::{Keyword, Kind, Token, has_placeholder};
+pub(crate) use token::{Keyword, Token, TokenKind, has_placeholder};
 pub(crate) use write::{Branch, Insert, Verb, Write, branches, inserts};

@@ -3,7 +3,7 @@
 
 use super::dialect::Grammar;
 use super::rewrite::rewrite;
-use super::{Cursor, Keyword, Kind, Token, has_placeholder};
+use super::{Cursor, Keyword, Token, TokenKind, has_placeholder};
 use crate::engine::Dialect;
 use sqlparser::ast;
 use sqlparser::parser::{Parser, ParserError};
@@ -62,7 +62,7 @@ fn parse_as(text: Cursor, dialect: Dialect, production: Production) -> Result<Pa
         let mut tried =
             repairs(text.sql, &tokens, failure.at).map(|repaired| (attempt(&repaired), repaired));
         let better = tried.find(|(outcome, repaired)| {
-            let is_further = |next: &Failure| {
+            let is_further = |next: &Stop| {
                 offset(repaired, next.at.saturating_sub(1)) > offset(&tokens, failure.at)
             };
             outcome.as_ref().err().is_none_or(|next| {
@@ -91,7 +91,7 @@ pub(crate) fn check_limits(text: Cursor) -> Result<(), SyntaxError> {
     for (index, token) in text.tokens.iter().enumerate() {
         depth += token.nesting();
         let reason = match token.kind {
-            Kind::Unclosed => format!("this `{}` is never closed", token.text(text.sql)),
+            TokenKind::Unclosed => format!("this `{}` is never closed", token.text(text.sql)),
             _ if depth > MAX_NESTING => format!("brackets are nested more than {MAX_NESTING} deep"),
             _ if index > MAX_TOKENS => format!("it has more than {MAX_TOKENS} tokens"),
             _ => continue,
@@ -102,13 +102,13 @@ pub(crate) fn check_limits(text: Cursor) -> Result<(), SyntaxError> {
 }
 
 #[derive(Clone)]
-struct Failure {
+struct Stop {
     at: usize,
     expected: Option<String>,
     is_too_deep: bool,
 }
 
-impl Failure {
+impl Stop {
     fn describe(self, text: Cursor) -> SyntaxError {
         let found = text.tokens.get(self.at);
         let token = found.or(text.tokens.last());
@@ -129,7 +129,7 @@ impl Failure {
     }
 }
 
-fn attempt(text: Cursor, dialect: Dialect, production: Production) -> Result<Tree, Failure> {
+fn attempt(text: Cursor, dialect: Dialect, production: Production) -> Result<Tree, Stop> {
     let grammar = Grammar(dialect);
     let tokens = text.tokens.iter().enumerate().map(|(index, token)| {
         let place = Location::new(1, index as u64 + 1);
@@ -158,12 +158,12 @@ fn attempt(text: Cursor, dialect: Dialect, production: Production) -> Result<Tre
         1 => format!("`{expected}`"),
         _ => expected.to_owned(),
     });
-    Err(Failure { at, expected, is_too_deep })
+    Err(Stop { at, expected, is_too_deep })
 }
 
 /// sqlparser backtracks out of a subquery or `CASE` that fails, and blames where it started.
 /// Parsing that part alone finds the real place.
-fn innermost(text: Cursor, dialect: Dialect, mut failure: Failure) -> Failure {
+fn innermost(text: Cursor, dialect: Dialect, mut failure: Stop) -> Stop {
     for _ in 0..MAX_REPAIRS {
         let mut open = Vec::new();
         for (at, token) in text.tokens.iter().enumerate().take(failure.at) {
@@ -189,9 +189,12 @@ fn innermost(text: Cursor, dialect: Dialect, mut failure: Failure) -> Failure {
             let inner = inner
                 .err()
                 .filter(|inner| part.keyword() != Keyword::CASE || inner.expected.is_some())?;
-            Some(Failure { at: start + 1 + inner.at, ..inner })
+            Some(Stop { at: start + 1 + inner.at, ..inner })
         });
-        match deeper.filter(|_| !failure.is_too_deep).max_by_key(|inner| inner.at) {
+        if failure.is_too_deep {
+            break;
+        }
+        match deeper.max_by_key(|inner| inner.at) {
             Some(inner) if inner.at > failure.at => failure = inner,
             _ => break,
         }
@@ -206,34 +209,39 @@ fn repairs(sql: &str, tokens: &[Token], at: usize) -> impl Iterator<Item = Vec<T
     let near = [Some(at), at.checked_sub(1), at.checked_sub(2)].into_iter().flatten();
     near.filter(|at| *at < tokens.len()).flat_map(move |at| {
         let token = tokens[at];
-        let word = |keyword| token.synthetic(Kind::Word, keyword);
+        let word = |keyword| token.synthetic(TokenKind::Word, keyword);
         let bracket = |kind| token.synthetic(kind, NoKeyword);
         let bracketed = vec![
-            bracket(Kind::Open),
+            bracket(TokenKind::Open),
             token,
-            Token { start: token.end, end: token.end, ..bracket(Kind::Close) },
+            Token { start: token.end, end: token.end, ..bracket(TokenKind::Close) },
         ];
         let readings = match token.kind {
-            Kind::Word if has_placeholder(token.text(sql)) => vec![
+            TokenKind::Word if has_placeholder(token.text(sql)) => vec![
                 vec![word(AND), token],
                 vec![word(WHERE), token],
-                vec![word(SELECT), token.synthetic(Kind::Operator, NoKeyword), word(FROM), token],
+                vec![
+                    word(SELECT),
+                    token.synthetic(TokenKind::Operator, NoKeyword),
+                    word(FROM),
+                    token,
+                ],
                 bracketed,
-                vec![Token { kind: Kind::String, ..token }],
-                vec![Token { kind: Kind::Number, ..token }],
-                vec![token, token.synthetic(Kind::Comma, NoKeyword)],
+                vec![Token { kind: TokenKind::String, ..token }],
+                vec![Token { kind: TokenKind::Number, ..token }],
+                vec![token, token.synthetic(TokenKind::Comma, NoKeyword)],
                 vec![word(AND), token, word(AND)],
                 vec![],
             ],
             // MaxCompute takes a second ON as one more condition.
-            Kind::Word if token.keyword == ON => vec![vec![Token { keyword: AND, ..token }]],
-            Kind::Word if may_be_name(token.keyword) => {
+            TokenKind::Word if token.keyword == ON => vec![vec![Token { keyword: AND, ..token }]],
+            TokenKind::Word if may_be_name(token.keyword) => {
                 vec![vec![Token { keyword: NoKeyword, ..token }]]
             }
-            Kind::Parameter => vec![
-                vec![Token { kind: Kind::String, ..token }],
+            TokenKind::Parameter => vec![
+                vec![Token { kind: TokenKind::String, ..token }],
                 bracketed,
-                vec![Token { kind: Kind::Operator, ..token }],
+                vec![Token { kind: TokenKind::Operator, ..token }],
             ],
             _ => Vec::new(),
         };
@@ -280,23 +288,23 @@ fn may_be_name(keyword: Keyword) -> bool {
 
 fn translate(token: Token, sql: &str, dialect: Dialect) -> Foreign {
     match token.kind {
-        Kind::Word | Kind::QuotedName => {
-            let quote_style = (token.kind == Kind::QuotedName).then_some('`');
+        TokenKind::Word | TokenKind::QuotedName => {
+            let quote_style = (token.kind == TokenKind::QuotedName).then_some('`');
             Foreign::Word(Word { value: String::new(), quote_style, keyword: token.keyword })
         }
-        Kind::String => Foreign::SingleQuotedString(String::new()),
+        TokenKind::String => Foreign::SingleQuotedString(String::new()),
         // sqlparser reads the digits of a precision, a sample size and a hyphenated name.
-        Kind::Number if has_placeholder(token.text(sql)) => Foreign::Number("1".into(), false),
-        Kind::Number => Foreign::Number(token.text(sql).into(), false),
-        Kind::Parameter => Foreign::Placeholder(String::new()),
-        Kind::Open => Foreign::LParen,
-        Kind::Close => Foreign::RParen,
-        Kind::OpenSquare => Foreign::LBracket,
-        Kind::CloseSquare => Foreign::RBracket,
-        Kind::Comma => Foreign::Comma,
-        Kind::Dot => Foreign::Period,
-        Kind::Semicolon | Kind::Unclosed => Foreign::SemiColon,
-        Kind::Operator => operator(token.text(sql), dialect),
+        TokenKind::Number if has_placeholder(token.text(sql)) => Foreign::Number("1".into(), false),
+        TokenKind::Number => Foreign::Number(token.text(sql).into(), false),
+        TokenKind::Parameter => Foreign::Placeholder(String::new()),
+        TokenKind::Open => Foreign::LParen,
+        TokenKind::Close => Foreign::RParen,
+        TokenKind::OpenSquare => Foreign::LBracket,
+        TokenKind::CloseSquare => Foreign::RBracket,
+        TokenKind::Comma => Foreign::Comma,
+        TokenKind::Dot => Foreign::Period,
+        TokenKind::Semicolon | TokenKind::Unclosed => Foreign::SemiColon,
+        TokenKind::Operator => operator(token.text(sql), dialect),
     }
 }
 

@@ -1,12 +1,14 @@
 //! Turns syntax that sqlparser lacks into syntax that it has and that reads the same partitions.
 
-use super::{Cursor, Keyword, Kind, Token};
+use super::{Cursor, Keyword, Token, TokenKind};
 
 pub(super) fn rewrite(query: Cursor) -> Vec<Token> {
     let mut rewriter = Rewriter { rest: query, done: Vec::with_capacity(query.tokens.len()) };
     while let Some(&token) = rewriter.rest.tokens.first() {
-        if !matches!(token.kind, Kind::Word | Kind::OpenSquare | Kind::Parameter | Kind::String)
-            || !rewriter.special(token)
+        if !matches!(
+            token.kind,
+            TokenKind::Word | TokenKind::OpenSquare | TokenKind::Parameter | TokenKind::String
+        ) || !rewriter.special(token)
         {
             rewriter.done.push(token);
             rewriter.drop(1);
@@ -31,10 +33,10 @@ impl Rewriter<'_> {
     }
 
     fn emit(&mut self, at: Token, keywords: &[Keyword]) {
-        self.done.extend(keywords.iter().map(|keyword| at.synthetic(Kind::Word, *keyword)));
+        self.done.extend(keywords.iter().map(|keyword| at.synthetic(TokenKind::Word, *keyword)));
     }
 
-    fn punctuate(&mut self, at: Token, kind: Kind) {
+    fn punctuate(&mut self, at: Token, kind: TokenKind) {
         self.done.push(at.synthetic(kind, Keyword::NoKeyword));
     }
 
@@ -67,84 +69,87 @@ impl Rewriter<'_> {
         use Keyword::*;
         let (here, next) = (self.rest, self.rest.skip(1));
         let previous =
-            self.done.last().copied().unwrap_or(token.synthetic(Kind::Semicolon, NoKeyword));
+            self.done.last().copied().unwrap_or(token.synthetic(TokenKind::Semicolon, NoKeyword));
         match (token.kind, token.keyword) {
             // `project:function(x)`
-            (Kind::Word, _)
-                if next.kind() == Some(Kind::Operator)
+            (TokenKind::Word, _)
+                if next.kind() == Some(TokenKind::Operator)
                     && next.at(":")
-                    && next.skip(2).kind() == Some(Kind::Open) =>
+                    && next.skip(2).kind() == Some(TokenKind::Open) =>
             {
                 self.drop(2)
             }
-            (Kind::Word, NoKeyword) if previous.keyword == SELECT && here.at("transform") => {
+            (TokenKind::Word, NoKeyword) if previous.keyword == SELECT && here.at("transform") => {
                 return self.transform(token, previous);
             }
-            (Kind::Word, NoKeyword)
-                if next.kind() == Some(Kind::Open)
+            (TokenKind::Word, NoKeyword)
+                if next.kind() == Some(TokenKind::Open)
                     && ["json_query", "json_value", "json_exists"]
                         .iter()
                         .any(|name| here.at(name)) =>
             {
                 self.first_argument()
             }
-            (Kind::Word, NoKeyword) if next.kind() != Some(Kind::Word) => return false,
-            (Kind::Word, NoKeyword) if here.at("allow filtering") => self.drop(2),
-            (Kind::Word, NoKeyword) if !here.at("reduce") => return false,
-            (Kind::Word, LATERAL) if next.keyword() == VIEW => self.lateral_view(token),
-            (Kind::Word, DISTRIBUTE | CLUSTER | SORT)
+            (TokenKind::Word, NoKeyword) if next.kind() != Some(TokenKind::Word) => return false,
+            (TokenKind::Word, NoKeyword) if here.at("allow filtering") => self.drop(2),
+            (TokenKind::Word, NoKeyword) if !here.at("reduce") => return false,
+            (TokenKind::Word, LATERAL) if next.keyword() == VIEW => self.lateral_view(token),
+            (TokenKind::Word, DISTRIBUTE | CLUSTER | SORT)
                 if next.keyword() == BY && self.is_in_window() =>
             {
                 self.emit(token, &[if token.keyword == SORT { ORDER } else { PARTITION }]);
                 self.drop(1);
             }
-            (Kind::Word, DISTRIBUTE | CLUSTER | SORT | ZORDER) if next.keyword() == BY => {
+            (TokenKind::Word, DISTRIBUTE | CLUSTER | SORT | ZORDER) if next.keyword() == BY => {
                 self.drop_clause()
             }
-            (Kind::Word, ARRAY | STRUCT | MAP) if next.at("<") => self.type_arguments(token),
-            (Kind::Word, MAP | NoKeyword) => return self.transform(token, previous),
-            (Kind::Word, TABLESAMPLE) => {
-                self.drop(1 + usize::from(next.kind() == Some(Kind::Word)));
+            (TokenKind::Word, ARRAY | STRUCT | MAP) if next.at("<") => self.type_arguments(token),
+            (TokenKind::Word, MAP | NoKeyword) => return self.transform(token, previous),
+            (TokenKind::Word, TABLESAMPLE) => {
+                self.drop(1 + usize::from(next.kind() == Some(TokenKind::Word)));
                 self.rest.group();
                 if self.rest.eat("repeatable") {
                     self.rest.group();
                 }
             }
-            (Kind::Word, FOR | TIMESTAMP | VERSION)
+            (TokenKind::Word, FOR | TIMESTAMP | VERSION)
                 if here.at("for system_time as of")
                     || next.at("as of")
                     || next.skip(1).at("as of") && token.keyword == FOR =>
             {
                 self.time_travel();
             }
-            (Kind::Word, AS)
+            (TokenKind::Word, AS)
                 if matches!(next.keyword(), ARRAY | MAP | ROW)
-                    && next.skip(1).kind() == Some(Kind::Open) =>
+                    && next.skip(1).kind() == Some(TokenKind::Open) =>
             {
                 self.keep(1);
                 self.emit(token, &[JSON]);
                 self.drop(1);
                 self.rest.group();
             }
-            (Kind::Word, LIKE) if matches!(next.keyword(), ALL | SOME) => {
+            (TokenKind::Word, LIKE) if matches!(next.keyword(), ALL | SOME) => {
                 self.keep(1);
                 self.drop(1);
             }
-            (Kind::Word, DIV)
+            (TokenKind::Word, DIV)
                 if previous.keyword == NoKeyword
-                    && !matches!(previous.kind, Kind::Comma | Kind::Open | Kind::Operator) =>
+                    && !matches!(
+                        previous.kind,
+                        TokenKind::Comma | TokenKind::Open | TokenKind::Operator
+                    ) =>
             {
-                self.done.push(Token { kind: Kind::Operator, ..token });
+                self.done.push(Token { kind: TokenKind::Operator, ..token });
                 self.drop(1);
             }
-            (Kind::Word, INSERT) if previous.keyword == THEN => self.merge_insert(token),
-            (Kind::Word, UPDATE) if previous.keyword == THEN && here.at("update set *") => {
+            (TokenKind::Word, INSERT) if previous.keyword == THEN => self.merge_insert(token),
+            (TokenKind::Word, UPDATE) if previous.keyword == THEN && here.at("update set *") => {
                 self.emit(token, &[DELETE]);
                 self.drop(3);
             }
             // A table as the argument of a function.
-            (Kind::Word, TABLE)
-                if previous.kind == Kind::Operator && next.kind() == Some(Kind::Open) =>
+            (TokenKind::Word, TABLE)
+                if previous.kind == TokenKind::Operator && next.kind() == Some(TokenKind::Open) =>
             {
                 self.drop(1);
                 if !self.rest.at_query() {
@@ -152,34 +157,34 @@ impl Rewriter<'_> {
                     self.rest.step();
                 }
             }
-            (Kind::Word, UNION | INTERSECT | EXCEPT)
-                if previous.kind != Kind::Close && previous.kind != Kind::Operator =>
+            (TokenKind::Word, UNION | INTERSECT | EXCEPT)
+                if previous.kind != TokenKind::Close && previous.kind != TokenKind::Operator =>
             {
                 self.close_branch(token)
             }
             // Impala's `VALUES (1 AS x)`.
-            (Kind::Word, VALUES) if next.skip(2).keyword() == AS => {
+            (TokenKind::Word, VALUES) if next.skip(2).keyword() == AS => {
                 self.emit(token, &[SELECT]);
                 self.drop(1);
                 let row = self.rest.group();
                 self.done.extend(row.map(rewrite).unwrap_or_default());
             }
-            (Kind::Word, OPTION) if next.kind() == Some(Kind::Open) => self.drop_clause(),
-            (Kind::Word, STRAIGHT_JOIN) if matches!(previous.keyword, SELECT | DISTINCT) => {
+            (TokenKind::Word, OPTION) if next.kind() == Some(TokenKind::Open) => self.drop_clause(),
+            (TokenKind::Word, STRAIGHT_JOIN) if matches!(previous.keyword, SELECT | DISTINCT) => {
                 self.drop(1)
             }
-            (Kind::String, _)
+            (TokenKind::String, _)
                 if token.text(here.sql).starts_with('"') && self.is_at_table_alias() =>
             {
-                self.done.push(Token { kind: Kind::QuotedName, ..token });
+                self.done.push(Token { kind: TokenKind::QuotedName, ..token });
                 self.drop(1);
             }
-            (Kind::OpenSquare, _) if previous.keyword == JOIN => self.rest.step(),
-            (Kind::Parameter, _)
+            (TokenKind::OpenSquare, _) if previous.keyword == JOIN => self.rest.step(),
+            (TokenKind::Parameter, _)
                 if matches!(previous.keyword, FROM | JOIN | UPDATE | INTO | USING)
-                    || next.kind() == Some(Kind::Dot) =>
+                    || next.kind() == Some(TokenKind::Dot) =>
             {
-                self.done.push(Token { kind: Kind::Word, ..token });
+                self.done.push(Token { kind: TokenKind::Word, ..token });
                 self.drop(1);
             }
             _ => return false,
@@ -208,18 +213,19 @@ impl Rewriter<'_> {
         if let Some(start) =
             start.filter(|at| is_limited && self.done[*at].keyword == Keyword::SELECT)
         {
-            self.done.insert(start, self.done[start].synthetic(Kind::Open, Keyword::NoKeyword));
-            self.punctuate(operator, Kind::Close);
+            self.done
+                .insert(start, self.done[start].synthetic(TokenKind::Open, Keyword::NoKeyword));
+            self.punctuate(operator, TokenKind::Close);
         }
         self.keep(1);
     }
 
     fn is_at_table_alias(&self) -> bool {
         let [.., before, last] = self.done[..] else { return false };
-        let names_table =
-            before.kind == Kind::Dot || matches!(before.keyword, Keyword::FROM | Keyword::JOIN);
+        let names_table = before.kind == TokenKind::Dot
+            || matches!(before.keyword, Keyword::FROM | Keyword::JOIN);
         last.keyword == Keyword::AS
-            || last.kind == Kind::Close
+            || last.kind == TokenKind::Close
             || names_table && last.is_name() && last.keyword == Keyword::NoKeyword
     }
 
@@ -229,7 +235,7 @@ impl Rewriter<'_> {
             depth += token.nesting();
             depth > 0 || depth == 0 && token.keyword == Keyword::SELECT
         });
-        open.is_some_and(|open| self.done[open].kind == Kind::Open)
+        open.is_some_and(|open| self.done[open].kind == TokenKind::Open)
     }
 
     /// `LATERAL VIEW f(x) t AS a, b` is `CROSS JOIN LATERAL f(x) t (a, b)`, which a join may follow.
@@ -252,17 +258,17 @@ impl Rewriter<'_> {
             .tokens
             .first()
             .is_some_and(|t| t.is_name() && t.keyword == Keyword::NoKeyword);
-        if !self.rest.eat("as") && !is_bare || self.rest.kind() == Some(Kind::Open) {
+        if !self.rest.eat("as") && !is_bare || self.rest.kind() == Some(TokenKind::Open) {
             return;
         }
-        self.punctuate(token, Kind::Open);
+        self.punctuate(token, TokenKind::Open);
         self.keep(1);
-        while self.rest.kind() == Some(Kind::Comma)
+        while self.rest.kind() == Some(TokenKind::Comma)
             && self.rest.skip(1).tokens.first().is_some_and(|t| t.is_name())
         {
             self.keep(2);
         }
-        self.punctuate(token, Kind::Close);
+        self.punctuate(token, TokenKind::Close);
     }
 
     /// A script's output is unrelated to its input, so `SELECT TRANSFORM(..) USING` selects NULL.
@@ -271,11 +277,11 @@ impl Rewriter<'_> {
             here.tokens[0].nesting() >= 0
                 && !matches!(here.keyword(), Keyword::FROM | Keyword::JOIN)
         });
-        let may_start =
-            previous.keyword == Keyword::SELECT || self.rest.skip(1).kind() == Some(Kind::Word);
+        let may_start = previous.keyword == Keyword::SELECT
+            || self.rest.skip(1).kind() == Some(TokenKind::Word);
         if !may_start
             || !clause.any(|here| {
-                here.keyword() == Keyword::USING && here.skip(1).kind() == Some(Kind::String)
+                here.keyword() == Keyword::USING && here.skip(1).kind() == Some(TokenKind::String)
             })
         {
             return false;
@@ -294,7 +300,7 @@ impl Rewriter<'_> {
             self.rest.eat_any(&["interval", "timestamp", "date"]);
             self.rest.step();
             self.rest.group();
-            if !self.rest.eat_kind(Kind::Operator) {
+            if !self.rest.eat_kind(TokenKind::Operator) {
                 return;
             }
         }
@@ -304,18 +310,19 @@ impl Rewriter<'_> {
     fn type_arguments(&mut self, token: Token) {
         let mut depth = 0;
         let end = self.rest.tokens.iter().skip(1).position(|token| {
-            for angle in token.text(self.rest.sql).bytes().filter(|_| token.kind == Kind::Operator)
-            {
-                depth += i32::from(angle == b'<') - i32::from(angle == b'>');
+            if token.kind == TokenKind::Operator {
+                for angle in token.text(self.rest.sql).bytes() {
+                    depth += i32::from(angle == b'<') - i32::from(angle == b'>');
+                }
             }
             depth <= 0 || token.keyword == Keyword::SELECT
         });
         let after = self.rest.skip(end.map_or(1, |end| end + 2));
-        let makes_value = matches!(after.kind(), Some(Kind::Open | Kind::OpenSquare));
+        let makes_value = matches!(after.kind(), Some(TokenKind::Open | TokenKind::OpenSquare));
         self.done.push(if makes_value {
             token
         } else {
-            token.synthetic(Kind::Word, Keyword::JSON)
+            token.synthetic(TokenKind::Word, Keyword::JSON)
         });
         self.rest = after;
     }

@@ -1,11 +1,11 @@
 //! Cuts tokens into statements: at semicolons, and where one was plainly left out.
 
-use super::{Cursor, Keyword, Kind, Token};
+use super::{Cursor, Keyword, Token, TokenKind};
 
 pub(crate) fn split<'a>(sql: &'a str, tokens: &'a [Token]) -> impl Iterator<Item = Cursor<'a>> {
     let mut rest = Cursor::new(sql, tokens);
     std::iter::from_fn(move || {
-        while rest.eat_kind(Kind::Semicolon) {}
+        while rest.eat_kind(TokenKind::Semicolon) {}
         let start = rest;
         rest = rest.skip(length(rest));
         (!start.is_empty()).then(|| start.until(rest))
@@ -21,11 +21,11 @@ fn length(statement: Cursor) -> usize {
     let mut changes_rows = false;
     let is_setting = matches!(statement.keyword(), SET | USE | DROP | ADD | TRUNCATE);
     for (at, token) in tokens.iter().enumerate() {
-        if token.kind == Kind::Semicolon {
+        if token.kind == TokenKind::Semicolon {
             return at;
         }
         depth += token.nesting();
-        if depth > 0 || token.kind != Kind::Word {
+        if depth > 0 || token.kind != TokenKind::Word {
             continue;
         }
         let here = statement.skip(at);

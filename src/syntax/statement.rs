@@ -1,6 +1,6 @@
 //! Tells what a statement is, and finds the queries in it.
 
-use super::{Cursor, Insert, Keyword, Kind};
+use super::{Cursor, Insert, Keyword, TokenKind};
 use crate::value::{Name, name};
 
 pub(crate) enum Statement<'a> {
@@ -79,9 +79,9 @@ impl<'a> Statement<'a> {
         for (index, here) in statement.positions().enumerate() {
             let may_start =
                 index == 0 || here.keyword() != Keyword::FROM || statement.at("explain");
-            if here.kind() == Some(Kind::Open) && !is_query_statement(here, statement) {
+            if here.kind() == Some(TokenKind::Open) && !is_query_statement(here, statement) {
                 found.extend(nested_queries(here).map(Self::Query));
-            } else if let Some(own) = Self::starting(here).filter(|_| may_start) {
+            } else if may_start && let Some(own) = Self::starting(here) {
                 found.push(own);
                 return found;
             } else if here.at("declare") || here.at("set") {
@@ -111,7 +111,7 @@ impl<'a> Statement<'a> {
         if matches!(here.keyword(), Keyword::CREATE | Keyword::ALTER) || here.at("cache") {
             return Some(Self::definition(here));
         }
-        if here.kind() == Some(Kind::Parameter) && next.at(":=") {
+        if here.kind() == Some(TokenKind::Parameter) && next.at(":=") {
             let (variable, mut query) = (here.identifier()?, next.skip(1));
             let is_cached = query.eat("cache on");
             return Some(match query.at_query() {
@@ -188,9 +188,10 @@ impl<'a> Statement<'a> {
         let is_routine =
             |here: Cursor| ["function", "trigger", "policy", "rule"].iter().any(|w| here.at(w));
         let opening = || statement.positions().take(8);
-        let holds_query =
-            !opening().take_while(|here| !here.at("table") && !here.at("view")).any(is_routine);
-        let query = statement.positions().filter(|_| holds_query).find(|here| {
+        if opening().take_while(|here| !here.at("table") && !here.at("view")).any(is_routine) {
+            return Self::Definition { head: statement, query: None };
+        }
+        let query = statement.positions().find(|here| {
             here.at_query() && (here.keyword() != Keyword::FROM || here.after("select").is_some())
         });
         let head = query.map_or(statement, |query| statement.until(query));
@@ -205,7 +206,7 @@ fn is_query_statement(here: Cursor, statement: Cursor) -> bool {
 
 /// The outermost queries inside the bracket at `here`.
 fn nested_queries(mut here: Cursor) -> impl Iterator<Item = Cursor> {
-    let mut rest = if here.at_query() && here.kind() == Some(Kind::Open) {
+    let mut rest = if here.at_query() && here.kind() == Some(TokenKind::Open) {
         let start = here;
         here.step();
         Some(start.until(here))
@@ -214,8 +215,8 @@ fn nested_queries(mut here: Cursor) -> impl Iterator<Item = Cursor> {
     };
     std::iter::from_fn(move || {
         let rest = rest.as_mut()?;
-        while !(rest.kind()? == Kind::Open
-            && rest.skip(1).kind() != Some(Kind::Open)
+        while !(rest.kind()? == TokenKind::Open
+            && rest.skip(1).kind() != Some(TokenKind::Open)
             && rest.at_query())
         {
             *rest = rest.skip(1);
@@ -236,7 +237,7 @@ fn without_trailer(query: Cursor) -> Cursor {
         "distributed",
     ];
     let end = query.positions().skip(1).find(|here| {
-        here.kind() == Some(Kind::Word) && trailers.iter().any(|words| here.at(words))
+        here.kind() == Some(TokenKind::Word) && trailers.iter().any(|words| here.at(words))
     });
     end.map_or(query, |end| query.until(end))
 }

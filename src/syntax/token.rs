@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum TokenKind {
     /// May hold placeholders, as `tmp_${day}` does.
     Word,
     QuotedName,
@@ -30,7 +30,7 @@ pub(crate) enum Kind {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Token {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub keyword: Keyword,
     pub starts_line: bool,
     pub start: u32,
@@ -47,14 +47,14 @@ impl Token {
     }
 
     pub(crate) fn is_name(self) -> bool {
-        matches!(self.kind, Kind::Word | Kind::QuotedName)
+        matches!(self.kind, TokenKind::Word | TokenKind::QuotedName)
     }
 
     /// How the token changes the depth of brackets.
     pub(crate) fn nesting(self) -> i32 {
         match self.kind {
-            Kind::Open | Kind::OpenSquare => 1,
-            Kind::Close | Kind::CloseSquare => -1,
+            TokenKind::Open | TokenKind::OpenSquare => 1,
+            TokenKind::Close | TokenKind::CloseSquare => -1,
             _ => 0,
         }
     }
@@ -62,7 +62,7 @@ impl Token {
     /// The text without its quotes. Escapes stay, as no partition value holds one.
     pub(crate) fn content(self, sql: &str) -> &str {
         let text = self.text(sql);
-        if !matches!(self.kind, Kind::String | Kind::QuotedName) {
+        if !matches!(self.kind, TokenKind::String | TokenKind::QuotedName) {
             return text;
         }
         let text = text.trim_start_matches(|c: char| c.is_ascii_alphabetic());
@@ -75,7 +75,7 @@ impl Token {
     }
 
     /// A token that the text lacks, placed where this one starts.
-    pub(super) fn synthetic(self, kind: Kind, keyword: Keyword) -> Self {
+    pub(super) fn synthetic(self, kind: TokenKind, keyword: Keyword) -> Self {
         Self { kind, keyword, end: self.start, ..self }
     }
 }
@@ -125,11 +125,18 @@ impl Dialect {
         matches!(self, Self::Hive | Self::BigQuery | Self::MySql)
     }
 
-    pub(super) fn has_backslash_escapes(self) -> bool {
-        self.double_quotes_strings()
+    pub(super) fn backslash(self) -> Backslash {
+        if self.double_quotes_strings() { Backslash::Escapes } else { Backslash::Plain }
     }
 
     pub(super) fn has_hash_comments(self) -> bool {
         matches!(self, Self::BigQuery | Self::MySql)
     }
+}
+
+/// What a backslash does inside quotes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Backslash {
+    Escapes,
+    Plain,
 }

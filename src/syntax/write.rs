@@ -1,6 +1,6 @@
 //! What a statement writes, and the queries that feed it.
 
-use super::{Cursor, Keyword, Kind, Token};
+use super::{Cursor, Keyword, Token, TokenKind};
 use crate::value::Name;
 use std::borrow::Cow;
 
@@ -89,7 +89,7 @@ impl<'a> Insert<'a> {
         while !rest.at_query() && !rest.at("values") && !rest.is_empty() {
             if rest.eat("partition") {
                 insert.partition = rest.group();
-            } else if rest.kind() == Some(Kind::Open) {
+            } else if rest.kind() == Some(TokenKind::Open) {
                 insert.columns = rest.group();
             } else if is_explicit {
                 rest.step();
@@ -132,7 +132,9 @@ pub(crate) fn branches<'a>(statement: Cursor<'a>) -> Vec<Branch<'a>> {
             _ if shared.is_empty() => own.into(),
             [first, ..] if first.keyword == Keyword::WITH => {
                 let bracket = |kind| [first.synthetic(kind, Keyword::NoKeyword)];
-                [shared.tokens, &bracket(Kind::Open), own, &bracket(Kind::Close)].concat().into()
+                [shared.tokens, &bracket(TokenKind::Open), own, &bracket(TokenKind::Close)]
+                    .concat()
+                    .into()
             }
             _ => [shared.tokens, own].concat().into(),
         };

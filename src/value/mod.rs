@@ -23,6 +23,11 @@ pub(crate) fn name(text: &str) -> Name {
     CompactString::from_str_to_lowercase(text)
 }
 
+/// A text with every digit made 0, which is the same for all dates of one format.
+pub(crate) fn shape(text: &str) -> String {
+    text.replace(|c: char| c.is_ascii_digit(), "0")
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Type {
     Text,
@@ -130,6 +135,13 @@ impl Value {
         }
     }
 
+    /// The start of the year, month, day or hour that a name such as `2024-01` stands for.
+    pub(crate) fn period_start(&self) -> Option<DateTime> {
+        let digits: String = self.as_text()?.chars().filter(char::is_ascii_digit).collect();
+        let rest = "0101000000".get(digits.len().checked_sub(4)?..)?;
+        DateTime::strptime("%Y%m%d%H%M%S", digits + rest).ok()
+    }
+
     pub(crate) fn cast(&self, to: Type) -> Option<Self> {
         Some(match (self, to) {
             (Self::Null, _) => Self::Null,
@@ -156,6 +168,9 @@ impl Value {
         }
     }
 }
+
+/// NaN is not equal to itself, which only keeps it from being grouped.
+impl Eq for Value {}
 
 impl Hash for Value {
     fn hash<H: Hasher>(&self, state: &mut H) {

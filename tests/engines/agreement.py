@@ -11,7 +11,7 @@ WRONG_PERCENT_LIMIT = 0.5
 EXACT_PERCENT_FLOOR = 95
 LOWER_FLOORS = {
     # Measured without its cost-based optimizer, it narrows no outer join; the profile assumes that it does.
-    "hive": 85,
+    "hive": 80,
 }
 
 

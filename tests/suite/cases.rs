@@ -1,7 +1,7 @@
 //! Runs the projects in `fixtures/cases/`, whose `README.md` describes the marks.
 
 use crate::support::*;
-use prunelint::{Finding, Goal, RULES, ScanReport};
+use prunelint::{Finding, RULES, ScanReport};
 use regex::Regex;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -36,10 +36,10 @@ fn other_scan(mark: &Mark, scans: &[ScanReport]) -> Option<String> {
             && unqualified(&scan.table) == words[0]
     });
     let mut seen = vec![words[0].to_owned()];
-    match here.max_by_key(|scan| badness(scan.verdict)) {
+    match here.max_by_key(|scan| scan.verdict) {
         None => seen.push("none".into()),
         Some(scan) => {
-            seen.push(verdict_name(scan.verdict));
+            seen.push(scan.verdict.name().into());
             if words.len() > 2 {
                 seen.push(scan.cost.reading.read.map_or("?".into(), |read| read.to_string()));
             }
@@ -51,8 +51,7 @@ fn other_scan(mark: &Mark, scans: &[ScanReport]) -> Option<String> {
 fn problems(folder: &Path) -> Vec<String> {
     let marks = marks(folder);
     assert!(!marks.is_empty(), "{} expects nothing", folder.display());
-    let findings = lint_folder(folder, Goal::Findings).findings;
-    let scans = lint_folder(folder, Goal::Explanation).scans;
+    let prunelint::Outcome { findings, scans, .. } = lint_folder(folder);
     let at = |file: &Path, line| {
         format!("{}:{line}", file.strip_prefix(repository("")).unwrap().display())
     };

@@ -4,7 +4,7 @@ use crate::support::*;
 use fastrand::Rng;
 use jiff::civil::{DateTime, date};
 use jiff::{Span, ToSpan};
-use prunelint::{Goal, Target};
+use prunelint::Target;
 use std::fmt::Write;
 
 const SEED: u64 = 20_270_102;
@@ -153,7 +153,7 @@ fn no_count_or_size_is_too_low_and_most_are_exact() {
             conditions.iter().map(|(sql, _)| format!("SELECT id FROM t WHERE {sql};\n")).collect();
         let (project, query) =
             (project(table, &rows), Target::Bytes("query.sql".into(), sql.into()));
-        let scans = lint(&[query], &options(project.folder(), Goal::Explanation)).scans;
+        let scans = lint(&[query], &options(project.folder())).scans;
         assert_eq!(scans.len(), QUERIES);
         let mut exact = 0;
         for (scan, (sql, holds)) in scans.iter().zip(&conditions) {

@@ -1,7 +1,7 @@
 //! The documentation says what the product does.
 
 use crate::support::*;
-use prunelint::{Goal, RULES};
+use prunelint::RULES;
 use regex::Regex;
 
 fn page(path: &str) -> String {
@@ -26,7 +26,7 @@ fn example(page: &str, heading: &str) -> Option<Vec<&'static str>> {
     }
     let (language, text) = blocks(page.split_once(&format!("\n## {heading}"))?.1).next()?;
     project.write(if language == "json" { "forepaas.json" } else { "query.sql" }, text);
-    let findings = lint_folder(project.folder(), Goal::Findings).findings;
+    let findings = lint_folder(project.folder()).findings;
     Some(findings.iter().map(|finding| finding.rule.name).collect())
 }
 

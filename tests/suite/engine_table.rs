@@ -1,7 +1,6 @@
 //! The table in `docs/engines.md` is what prunelint says. `BLESS=1 cargo test` rewrites it.
 
 use crate::support::*;
-use prunelint::Goal;
 
 const HIVE: &str = "CREATE TABLE {table} (id BIGINT) PARTITIONED BY (k {type});";
 const RANGE: &str = "CREATE TABLE {table} (id INT, k {type}) PARTITION BY RANGE (k);";
@@ -103,10 +102,10 @@ fn column(&(engine, ddl, string, year): &(&str, &str, Option<&str>, &str)) -> Ve
             return "n/a".to_owned();
         }
         project.write("query.sql", probe.replace("{day}", day).replace("{year}", year));
-        let scans = lint_folder(project.folder(), Goal::Explanation).scans;
+        let scans = lint_folder(project.folder()).scans;
         let verdicts = scans.iter().filter(|scan| scan.table != "u").map(|scan| scan.verdict);
-        let worst = verdicts.max_by_key(|verdict| badness(*verdict));
-        verdict_name(worst.unwrap_or_else(|| panic!("{engine} lists no scan for {probe}")))
+        let worst = verdicts.max();
+        worst.unwrap_or_else(|| panic!("{engine} lists no scan for {probe}")).name().to_owned()
     };
     PROBES.iter().map(cell).collect()
 }

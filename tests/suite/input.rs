@@ -112,12 +112,16 @@ fn a_shell_script_is_never_run() {
 #[test]
 fn a_template_reads_nothing_outside_the_project() {
     let project = Project::new(&[
-        ("outside.sql", "select outside_text from orders;"),
+        ("outside.txt", FULL_SCAN),
+        ("inside/inside.txt", FULL_SCAN),
         ("inside/prunelint.toml", ""),
         ("inside/ddl.sql", ORDERS),
-        ("inside/query.sql", "{% include '../outside.sql' %}"),
     ]);
-    assert_eq!(project.run("explain --format json inside").json()["scans"], serde_json::json!([]));
+    for (included, scans) in [("inside.txt", 1), ("../outside.txt", 0), ("outside.txt", 0)] {
+        project.write("inside/query.sql", format!("{{% include '{included}' %}}"));
+        let report = project.run("explain --format json inside").json();
+        assert_eq!(report["scans"].as_array().unwrap().len(), scans, "{included}");
+    }
 }
 
 fn with_export(bytes: impl AsRef<[u8]>) -> Project {
@@ -146,7 +150,7 @@ fn a_size_that_is_no_number_is_unknown_and_not_zero() {
     for (size, bytes) in [("7", Some(7)), ("NaN", None), ("-1", None)] {
         let project =
             with_export(format!("table_name,partition_name,data_length\norders,ds=1,{size}\n"));
-        let scans = lint_folder(project.folder(), prunelint::Goal::Explanation).scans;
+        let scans = lint_folder(project.folder()).scans;
         assert_eq!(scans[0].cost.reading.bytes, bytes);
     }
 }

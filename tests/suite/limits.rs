@@ -1,7 +1,6 @@
 //! Generated SQL is huge. Within the limits it gets its verdict, and past them a finding.
 
 use crate::support::*;
-use prunelint::Goal;
 use std::ops::Range;
 
 const DAY: &str = "ds = '20240105'";
@@ -12,9 +11,9 @@ fn joined(numbers: Range<usize>, separator: &str, each: impl Fn(usize) -> String
 
 fn verdicts(sql: &str) -> Vec<String> {
     let project = Project::with_orders(&[("query.sql", sql)]);
-    let outcome = lint_folder(project.folder(), Goal::Explanation);
+    let outcome = lint_folder(project.folder());
     assert_eq!(outcome.counts.unreadable, 0);
-    outcome.scans.iter().map(|scan| verdict_name(scan.verdict)).collect()
+    outcome.scans.iter().map(|scan| scan.verdict.name().to_owned()).collect()
 }
 
 fn nested(depth: usize) -> String {

@@ -13,4 +13,5 @@ mod measured;
 mod properties;
 mod reports;
 mod server;
+mod structure;
 mod support;

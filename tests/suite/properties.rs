@@ -3,7 +3,7 @@
 use crate::measured::{ENGINES, suite};
 use crate::support::*;
 use fastrand::Rng;
-use prunelint::{Goal, Target};
+use prunelint::Target;
 use regex::Regex;
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -29,9 +29,9 @@ fn verdicts(project: &Project, queries: &[String]) -> Vec<Vec<String>> {
     };
     let targets: Vec<_> = queries.iter().enumerate().map(file).collect();
     let mut verdicts = vec![Vec::new(); queries.len()];
-    for scan in lint(&targets, &options(project.folder(), Goal::Explanation)).scans {
+    for scan in lint(&targets, &options(project.folder())).scans {
         let stem = scan.place.file.path.file_stem().unwrap().to_string_lossy();
-        let verdict = format!("{} {}", unqualified(&scan.table), verdict_name(scan.verdict));
+        let verdict = format!("{} {}", unqualified(&scan.table), scan.verdict.name());
         verdicts[stem.parse::<usize>().unwrap()].push(verdict);
     }
     verdicts.iter_mut().for_each(|scans| scans.sort());

@@ -1,6 +1,6 @@
 //! Scratch projects, and the two ways in: the library and the binary.
 
-use prunelint::{Finding, Goal, Options, Outcome, Target, Verdict};
+use prunelint::{Finding, Options, Outcome, Target};
 use serde_json::Value;
 use std::fs;
 use std::io::Write;
@@ -39,8 +39,8 @@ pub(crate) fn assert_none(problems: &[String]) {
     assert!(problems.is_empty(), "{} problems:\n{}\n", problems.len(), problems.join("\n"));
 }
 
-pub(crate) fn options(folder: &Path, goal: Goal) -> Options {
-    Options { today: TODAY.parse().unwrap(), ..Options::new(folder.to_owned(), goal) }
+pub(crate) fn options(folder: &Path) -> Options {
+    Options { lists_scans: true, today: TODAY.parse().unwrap(), ..Options::new(folder.to_owned()) }
 }
 
 pub(crate) fn lint(targets: &[Target], options: &Options) -> Outcome {
@@ -49,22 +49,8 @@ pub(crate) fn lint(targets: &[Target], options: &Options) -> Outcome {
     report.outcome
 }
 
-pub(crate) fn lint_folder(folder: &Path, goal: Goal) -> Outcome {
-    lint(&[Target::Path(".".into())], &options(folder, goal))
-}
-
-pub(crate) fn verdict_name(verdict: Verdict) -> String {
-    format!("{verdict:?}").to_lowercase()
-}
-
-/// Higher is worse. A table reached twice, as through a CTE, is as bad as its worst scan.
-pub(crate) fn badness(verdict: Verdict) -> u8 {
-    match verdict {
-        Verdict::Pruned => 0,
-        Verdict::Runtime => 1,
-        Verdict::Unknown => 2,
-        Verdict::Full => 3,
-    }
+pub(crate) fn lint_folder(folder: &Path) -> Outcome {
+    lint(&[Target::Path(".".into())], &options(folder))
 }
 
 pub(crate) fn unqualified(table: &str) -> String {
@@ -128,7 +114,7 @@ impl Project {
     }
 
     pub(crate) fn findings(&self) -> Vec<String> {
-        lint_folder(self.folder(), Goal::Findings).findings.iter().map(brief).collect()
+        lint_folder(self.folder()).findings.iter().map(brief).collect()
     }
 
     /// Runs the binary. `arguments` are split at blanks.

@@ -2,7 +2,7 @@
 
 use crate::catalog::{Bound, Level, Partition};
 use crate::engine::Layout;
-use crate::syntax::{Cursor, Keyword, Kind};
+use crate::syntax::{Cursor, Keyword, TokenKind};
 use crate::value::{Builtin, Unit, Value};
 use jiff::civil::date;
 
@@ -69,15 +69,17 @@ fn values(list: Cursor) -> Bound {
 /// The first literal of the first item, whatever cast or date function surrounds it.
 fn constant(list: Cursor) -> Option<Value> {
     let item = *list.items().first()?;
-    let literal =
-        item.tokens.iter().find(|token| matches!(token.kind, Kind::String | Kind::Number))?;
+    let literal = item
+        .tokens
+        .iter()
+        .find(|token| matches!(token.kind, TokenKind::String | TokenKind::Number))?;
     let text = literal.content(item.sql);
     match literal.kind {
-        Kind::Number => Value::number(&item.text().replace(' ', "")),
+        TokenKind::Number => Value::number(&item.text().replace(' ', "")),
         _ if item
             .tokens
             .iter()
-            .any(|token| token.kind == Kind::Operator && token.text(item.sql) != "::") =>
+            .any(|token| token.kind == TokenKind::Operator && token.text(item.sql) != "::") =>
         {
             None
         }

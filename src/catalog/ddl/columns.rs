@@ -1,8 +1,8 @@
 //! Columns, indexes and primary keys.
 
 use crate::catalog::{Column, Key, Level, Table};
-use crate::engine::{Dialect, Engine, Layout};
-use crate::syntax::{Cursor, Keyword, Kind};
+use crate::engine::{Engine, Layout};
+use crate::syntax::{Cursor, Keyword, TokenKind};
 use crate::value::{Name, Type, name};
 use compact_str::format_compact;
 
@@ -27,7 +27,9 @@ pub(super) fn read<'a>(
 fn collation(mut here: Cursor) -> Option<Name> {
     let is_clause =
         matches!(here.keyword(), Keyword::COLLATE | Keyword::CHARSET | Keyword::CHARACTER);
-    (is_clause && here.eat_any(&["collate", "charset", "character set"])).then_some(())?;
+    if !is_clause || !here.eat_any(&["collate", "charset", "character set"]) {
+        return None;
+    }
     here.eat("=");
     Some(format_compact!(" {}", here.name()?.join(".")))
 }
@@ -90,18 +92,17 @@ pub(super) fn keys(list: Cursor) -> Vec<Key> {
 
 /// A column, perhaps with a direction or a prefix length, or an expression.
 pub(super) fn key(mut item: Cursor) -> Option<Key> {
-    while let Some(inside) = { item }
-        .group()
-        .filter(|_| item.positions().skip(1).all(|rest| rest.at("asc") || rest.at("desc")))
+    while let Some(inside) = { item }.group()
+        && item.positions().skip(1).all(|rest| rest.at("asc") || rest.at("desc"))
     {
         item = inside;
     }
     let next = item.skip(1);
-    let is_prefix = next.kind() == Some(Kind::Open)
-        && next.skip(1).kind() == Some(Kind::Number)
-        && next.skip(2).kind() == Some(Kind::Close);
+    let is_prefix = next.kind() == Some(TokenKind::Open)
+        && next.skip(1).kind() == Some(TokenKind::Number)
+        && next.skip(2).kind() == Some(TokenKind::Close);
     if item.tokens.first()?.is_name()
-        && (is_prefix || !matches!(next.kind(), Some(Kind::Open | Kind::Operator)))
+        && (is_prefix || !matches!(next.kind(), Some(TokenKind::Open | TokenKind::Operator)))
     {
         return Some(Key { column: item.identifier()?, expression: None });
     }
@@ -116,14 +117,14 @@ pub(super) fn first_column(expression: Cursor) -> Option<Name> {
         let next = here.skip(1);
         let is_column = here.tokens[0].is_name()
             && here.keyword() != Keyword::FROM
-            && next.kind() != Some(Kind::Open)
+            && next.kind() != Some(TokenKind::Open)
             && next.keyword() != Keyword::FROM;
         is_column.then(|| here.identifier())?
     })
 }
 
 pub(super) fn column_type(spelled: Cursor, engine: &Engine) -> Option<Type> {
-    spelled.tokens.first().filter(|token| token.kind == Kind::Word)?;
+    spelled.tokens.first().filter(|token| token.kind == TokenKind::Word)?;
     let words = spelled.until(spelled.skip(if spelled.skip(1).is_empty() { 1 } else { 7 })).text();
     Some(engine.type_named(&name(words)))
 }
@@ -144,8 +145,7 @@ fn entry<'a>(
         (Keyword::KEY | Keyword::INDEX | Keyword::UNIQUE, Some(list)) if !is_typed => {
             add_index(table, Layout::Index, list)
         }
-        // InnoDB indexes a foreign key by itself.
-        (Keyword::FOREIGN, Some(list)) if engine.dialect == Dialect::MySql => {
+        (Keyword::FOREIGN, Some(list)) if engine.storage.indexes_foreign_keys => {
             add_index(table, Layout::Index, list)
         }
         (
@@ -186,7 +186,7 @@ fn primary_key(list: Cursor, table: &mut Table, engine: &Engine) {
     if hashed.is_empty() {
         return;
     }
-    if engine.family == "cassandra" || first.kind() == Some(Kind::Open) {
+    if engine.storage.hashes_primary_key || first.kind() == Some(TokenKind::Open) {
         table.levels.push(Level::over(Layout::Hash, hashed));
     } else {
         table.indexes.push(Level::over(Layout::Index, all));

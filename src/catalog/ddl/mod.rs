@@ -9,7 +9,7 @@ pub(super) use partitioning::listed_levels;
 use super::{Basis, Definition, Fact, Table, Udf, View};
 use crate::engine::{BuiltinKind, Dialect, Engine};
 use crate::source::{Place, Script};
-use crate::syntax::{self, Cursor, Insert, Keyword, Kind, Statement, has_placeholder};
+use crate::syntax::{self, Cursor, Insert, Keyword, Statement, TokenKind, has_placeholder};
 use crate::value::{Name, name};
 use regex::bytes::Regex;
 use std::sync::{Arc, LazyLock};
@@ -19,7 +19,7 @@ static OPENER: LazyLock<Regex> =
 
 /// The names that a text may define, found without lexing all of it.
 /// `None` if one depends on a variable or template, which must be expanded first.
-pub(crate) fn mentions(text: &str, dialect: Dialect, is_expanded: bool) -> Option<Vec<Name>> {
+pub(crate) fn mentions(text: &str, dialect: Dialect) -> Option<Vec<Name>> {
     let mut names = Vec::new();
     for found in OPENER.find_iter(text.as_bytes()) {
         if text
@@ -49,9 +49,8 @@ pub(crate) fn mentions(text: &str, dialect: Dialect, is_expanded: bool) -> Optio
         let bare_names = subjects.into_iter().flatten().filter_map(|mut name| name.pop());
         let before = names.len();
         names.extend(bare_names);
-        if !is_expanded
-            && (names[before..].iter().any(|name| name.contains(['$', '{', '@', ':', '%']))
-                || is_templated())
+        if names[before..].iter().any(|name| name.contains(['$', '{', '@', ':', '%']))
+            || is_templated()
         {
             return None;
         }
@@ -59,7 +58,8 @@ pub(crate) fn mentions(text: &str, dialect: Dialect, is_expanded: bool) -> Optio
     Some(names)
 }
 
-pub(super) fn definitions(script: &Arc<Script>) -> Vec<Definition> {
+pub(crate) fn definitions(script: Script) -> Vec<Definition> {
+    let script = &Arc::new(script);
     let tokens = syntax::lex(script.text(), script.engine.dialect).tokens;
     let statements = syntax::split(script.text(), &tokens).flat_map(Statement::read);
     let mut database = None;
@@ -79,7 +79,7 @@ pub(super) fn read(
     script: &Arc<Script>,
     database: &mut Option<Name>,
 ) -> Vec<Definition> {
-    let mut reader = Reader { script, database: database.as_ref(), found: Vec::new() };
+    let mut reader = Definer { script, database: database.as_ref(), found: Vec::new() };
     match statement {
         Statement::Use(name) => {
             *database = Some(name.clone());
@@ -164,13 +164,13 @@ impl<'a> Head<'a> {
     }
 }
 
-struct Reader<'a> {
+struct Definer<'a> {
     script: &'a Arc<Script>,
     database: Option<&'a Name>,
     found: Vec<Definition>,
 }
 
-impl Reader<'_> {
+impl Definer<'_> {
     fn place(&self, written: Cursor) -> Place {
         self.script.place(self.script.span(written.range()))
     }
@@ -193,7 +193,8 @@ impl Reader<'_> {
     }
 
     fn write(&mut self, insert: &Insert) {
-        let Some(table) = insert.table.clone().filter(|_| self.script.engine.family == "hive")
+        let (Some(table), true) =
+            (insert.table.clone(), self.script.engine.storage.inserts_name_keys)
         else {
             return;
         };
@@ -223,7 +224,7 @@ impl Reader<'_> {
             Object::View => {
                 let Some(query) = query else { return };
                 let listed = rest.group().map(Cursor::items).unwrap_or_default().into_iter();
-                let columns = listed.filter(|item| item.kind() != Some(Kind::Parameter));
+                let columns = listed.filter(|item| item.kind() != Some(TokenKind::Parameter));
                 Fact::View(Arc::new(View {
                     name,
                     columns: columns.filter_map(|mut item| item.identifier()).collect(),
@@ -272,8 +273,9 @@ impl Reader<'_> {
         let definition = self.add(head.name, fact);
         definition.is_temporary |= head.is_temporary && !is_function;
         // A MySQL copy of a warehouse table is often kept beside it.
-        if ["engine =", "default charset"].iter().any(|words| rest.after(words).is_some()) {
-            definition.family = Some("mysql");
+        let mut foreign = engine.storage.foreign_options.iter();
+        if let Some((_, family)) = foreign.find(|(words, _)| rest.after(words).is_some()) {
+            definition.family = Some(family);
         }
     }
 }
@@ -303,13 +305,14 @@ fn volatility(function: Cursor, engine: &Engine) -> Udf {
         return Udf::Deterministic;
     }
     let body = function.after("return").or(function.after("as"));
-    let is_class = language.is_none() && body.is_some_and(|body| body.kind() == Some(Kind::String));
+    let is_class =
+        language.is_none() && body.is_some_and(|body| body.kind() == Some(TokenKind::String));
     match (language.as_deref(), body) {
         (Some("python"), _) => Udf::Opaque,
         (Some("sql") | None, Some(mut body))
-            if !is_class && function.kind() == Some(Kind::Open) && !says(&["location"]) =>
+            if !is_class && function.kind() == Some(TokenKind::Open) && !says(&["location"]) =>
         {
-            let text = if body.kind() == Some(Kind::String) {
+            let text = if body.kind() == Some(TokenKind::String) {
                 body.take().unwrap_or_default()
             } else {
                 body.text()

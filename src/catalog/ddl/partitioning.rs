@@ -3,8 +3,8 @@
 use super::{bounds, columns};
 use crate::catalog::{Key, Level, Table};
 use crate::engine::{Engine, Layout};
-use crate::syntax::{self, Cursor, Keyword, Kind};
-use crate::value::{Name, Unit, name};
+use crate::syntax::{self, Cursor, Keyword, TokenKind};
+use crate::value::{Name, Type, Unit, name};
 
 /// Reads what follows a table's column list.
 pub(super) fn read(
@@ -17,9 +17,10 @@ pub(super) fn read(
         match here.keyword() {
             Keyword::PARTITIONED if here.eat("partitioned by") => {
                 let is_iceberg = here.eat("spec") || mentions_iceberg(options);
+                let plain = if is_iceberg { Layout::IcebergIdentity } else { Layout::Directory };
                 if let Some(list) = here.group() {
-                    hive_levels(list, is_iceberg, table, engine);
-                    add_sources_of(generated, table);
+                    hive_levels(list, plain, table, engine);
+                    add_sources_of(generated, table, engine);
                 }
             }
             Keyword::PARTITION if here.eat("partition by") => partition_by(here, table, engine),
@@ -41,8 +42,8 @@ pub(super) fn read(
             }
             // SQL Server: `ON scheme (column)`.
             Keyword::ON
-                if here.skip(2).kind() == Some(Kind::Open)
-                    && here.skip(4).kind() == Some(Kind::Close)
+                if here.skip(2).kind() == Some(TokenKind::Open)
+                    && here.skip(4).kind() == Some(TokenKind::Close)
                     && table.levels.is_empty() =>
             {
                 table.levels.extend(
@@ -63,36 +64,34 @@ fn mentions_iceberg(options: Cursor) -> bool {
 
 fn read_property(mut property: Cursor, table: &mut Table, engine: &Engine) {
     table.requires_filter |= property.at("require_partition_filter = true");
-    let is_iceberg = property.at("partitioning");
+    let plain =
+        if property.at("partitioning") { Layout::IcebergIdentity } else { Layout::Directory };
     if property.eat_any(&["partitioning = array", "partitioned_by = array"])
         && let Some(list) = property.group()
     {
         let items: Vec<_> = list.items().into_iter().filter_map(|mut item| item.take()).collect();
-        listed_levels(&items, is_iceberg, table, engine);
+        listed_levels(&items, plain, table, engine);
     }
 }
 
 /// Levels from texts such as `ds` and `day(ts)`, as properties and dbt's config give them.
+/// `plain` is the layout of a bare column.
 pub(in crate::catalog) fn listed_levels(
     items: &[&str],
-    is_iceberg: bool,
+    plain: Layout,
     table: &mut Table,
     engine: &Engine,
 ) {
     let text = items.join(", ");
     let tokens = syntax::lex(&text, engine.dialect).tokens;
-    hive_levels(Cursor::new(&text, &tokens), is_iceberg, table, engine);
+    hive_levels(Cursor::new(&text, &tokens), plain, table, engine);
 }
 
-fn hive_levels(list: Cursor, is_iceberg: bool, table: &mut Table, engine: &Engine) {
+fn hive_levels(list: Cursor, plain: Layout, table: &mut Table, engine: &Engine) {
     let items = list.items();
     let is_transform =
-        |item: &Cursor| item.skip(1).kind() == Some(Kind::Open) && !item.at("trunc_time");
-    let identity = if is_iceberg || items.iter().any(is_transform) {
-        Layout::IcebergIdentity
-    } else {
-        Layout::Directory
-    };
+        |item: &Cursor| item.skip(1).kind() == Some(TokenKind::Open) && !item.at("trunc_time");
+    let identity = if items.iter().any(is_transform) { Layout::IcebergIdentity } else { plain };
     for mut item in items {
         let Some(word) = item.identifier() else { continue };
         let Some(arguments) = item.group() else {
@@ -121,16 +120,15 @@ fn unit_in(arguments: Cursor) -> Option<Unit> {
 }
 
 /// Delta Lake derives a filter on a generated key from one on the column behind it.
-fn add_sources_of(generated: &[(Name, Cursor)], table: &mut Table) {
-    const DERIVING: [&str; 8] =
-        ["cast", "date", "to_date", "year", "substring", "date_format", "date_trunc", "trunc"];
+fn add_sources_of(generated: &[(Name, Cursor)], table: &mut Table, engine: &Engine) {
     for (key, expression) in generated {
-        let derives = table.is_key(key) && DERIVING.iter().any(|function| expression.at(function));
-        if let Some(source) =
-            columns::first_column(*expression).filter(|source| derives && !table.is_key(source))
-        {
+        let derives =
+            engine.storage.deriving_functions.iter().any(|function| expression.at(function));
+        let Some(source) = columns::first_column(*expression) else { continue };
+        if derives && table.is_key(key) && !table.is_key(&source) {
             let is_daily = table.levels.len() == 1
-                && DERIVING[..3].iter().any(|function| expression.at(function));
+                && table.type_of(key) == Some(Type::Date)
+                && ["cast", "date", "to_date"].iter().any(|function| expression.at(function));
             table
                 .levels
                 .push(Level::on(Layout::Generated, source).by(is_daily.then_some(Unit::Day)));
@@ -150,13 +148,13 @@ fn partition_by(mut clause: Cursor, table: &mut Table, engine: &Engine) {
         clause.positions().filter_map(|mut here| here.group()).find(|list| list.at("partition"));
     // Oracle adds interval partitions by itself, so the DDL does not list them.
     let buckets = if levels.len() > 1 { count("subpartitions") } else { Some(1) };
-    table.partitions = match (list, buckets) {
+    let partitions = match (list, buckets) {
         _ if clause.at("interval") || clause.at("automatic") => Vec::new(),
         (Some(list), Some(buckets)) => bounds::listed(list, Some(&levels[0]), buckets),
         (None, Some(1)) => bounds::buckets(count("partitions").unwrap_or(0)),
         _ => Vec::new(),
     };
-    table.levels = levels;
+    (table.levels, table.partitions) = (levels, partitions.into());
 }
 
 /// `RANGE (..)`, `LIST COLUMNS (..)` and the like.
@@ -181,8 +179,10 @@ fn method(clause: &mut Cursor, table: &Table, engine: &Engine) -> Option<Level> 
     let monotonic = &engine.planner.monotonic_key_functions;
     if !monotonic.is_empty() && level.keys.first_mut()?.expression.take().is_some() {
         let mut call = list;
-        let function = call.identifier().filter(|_| call.group().is_some() && call.is_empty());
-        level.function = function.filter(|function| monotonic.iter().any(|own| own == function));
+        let function = call.identifier();
+        let is_whole = call.group().is_some() && call.is_empty();
+        level.function =
+            function.filter(|name| is_whole && monotonic.iter().any(|own| own == name));
         if level.function.is_none() {
             level.layout = Layout::Hash;
         }
@@ -196,6 +196,6 @@ fn by_expression(mut clause: Cursor, table: &mut Table) {
     let Some(word) = clause.identifier() else { return };
     let arguments = clause.group();
     let column = arguments.and_then(columns::first_column).unwrap_or(word);
-    let kind = is_range.then_some(crate::value::Type::Integer);
+    let kind = is_range.then_some(Type::Integer);
     table.partition_by_time(column, kind, arguments.and_then(unit_in).or(Some(Unit::Day)));
 }

@@ -3,7 +3,7 @@
 use super::Binder;
 use super::from::join;
 use crate::engine::Merge;
-use crate::plan::{Expr, JoinKind, Kind, Node, Output, SubqueryForm, Traits, UNRESOLVED};
+use crate::plan::{Expr, ExprKind, JoinKind, Node, Output, SubqueryForm, Traits, UNRESOLVED};
 use crate::source::Span;
 use sqlparser::ast::{self, MergeAction, MergeClauseKind, Statement, TableFactor};
 
@@ -18,8 +18,11 @@ struct Clauses {
 impl Clauses {
     /// What a row must meet for any of the clauses to act on it.
     fn condition(&self) -> Option<Node> {
-        let span = self.conditions.first().filter(|_| !self.has_unconditional)?.span;
-        Some(Expr::junction(Kind::Or, self.conditions.iter().cloned(), span))
+        if self.has_unconditional {
+            return None;
+        }
+        let span = self.conditions.first()?.span;
+        Some(Expr::junction(ExprKind::Or, self.conditions.iter().cloned(), span))
     }
 }
 
@@ -32,7 +35,7 @@ impl Binder<'_> {
                     | ast::UpdateTableFromKind::AfterSet(tables) => tables,
                 });
                 let is_listed = self.is_listed(&update.table, others.clone());
-                self.join_all([&update.table].into_iter().filter(|_| !is_listed).chain(others));
+                self.join_all((!is_listed).then_some(&update.table).into_iter().chain(others));
                 self.where_clause(update.selection.as_ref());
                 self.uses(update.assignments.iter().map(|assignment| &assignment.value));
             }
@@ -76,8 +79,7 @@ impl Binder<'_> {
     }
 
     fn merge(&mut self, merge: &ast::Merge) {
-        let (target, source) =
-            (self.factor(&merge.table, false), self.factor(&merge.source, false));
+        let (target, source) = (self.factor(&merge.table, None), self.factor(&merge.source, None));
         let Some(on) = self.filter(Some(&merge.on)) else { return };
         let [mut matched, mut source_only, mut target_only] = <[Clauses; 3]>::default();
         for clause in &merge.clauses {
@@ -114,7 +116,7 @@ impl Binder<'_> {
                 (Merge::Join, ..) => {}
                 (Merge::WhenClauses, _, Some(condition)) => {
                     conditions.push((
-                        Expr::junction(Kind::Or, [on.expr.clone(), condition], on.expr.span),
+                        Expr::junction(ExprKind::Or, [on.expr.clone(), condition], on.expr.span),
                         None,
                     ));
                 }
@@ -126,7 +128,7 @@ impl Binder<'_> {
                 };
                 (
                     condition.replace(Traits::COLUMN, &mut |node| {
-                        is_other(node).then(|| Expr::leaf(Kind::Foreign, node.span))
+                        is_other(node).then(|| Expr::leaf(ExprKind::Foreign, node.span))
                     }),
                     stop,
                 )
@@ -145,7 +147,7 @@ impl Binder<'_> {
         };
         let span = first_unmatched.unwrap_or(on.expr.span);
         // With no span, no fix will try to move a condition out of ON.
-        let on = (mode == Merge::Join).then_some(crate::plan::Filter { span: None, ..on });
+        let on = (mode == Merge::Join).then_some(crate::plan::Predicate { span: None, ..on });
         self.frame().select.from = Some(join(kind, target, source, on, span).0);
     }
 }

@@ -1,7 +1,7 @@
 //! Binds expressions.
 
 use super::Binder;
-use crate::plan::{Expr, Kind, Node, Op, Subquery, SubqueryForm};
+use crate::plan::{Expr, ExprKind, Node, Op, Subquery, SubqueryForm};
 use crate::syntax::{self, Keyword, has_placeholder};
 use crate::value::{Builtin, Unit, Value, name};
 use sqlparser::ast::{
@@ -23,7 +23,7 @@ fn comparison(operator: &BinaryOperator) -> Option<Op> {
 }
 
 fn is_call(expr: &Expr, function: &str) -> bool {
-    matches!(&expr.kind, Kind::Call(call) if call.name == function)
+    matches!(&expr.kind, ExprKind::Call(call) if call.name == function)
 }
 
 fn unless(negated: bool, op: Op) -> Op {
@@ -41,7 +41,7 @@ impl Binder<'_> {
     }
 
     pub(super) fn literal(&self, value: Value) -> Node {
-        Expr::leaf(Kind::Literal(value), self.span())
+        Expr::leaf(ExprKind::Literal(value), self.span())
     }
 
     fn form(&mut self, ast: &Ast) -> Node {
@@ -118,7 +118,7 @@ impl Binder<'_> {
                         args.push(self.subquery(query, SubqueryForm::List))
                     }
                     InTarget::Unnest(array) => args.extend(self.elements(array)),
-                    InTarget::Table { .. } => args.push(Expr::leaf(Kind::Foreign, self.span())),
+                    InTarget::Table { .. } => args.push(Expr::leaf(ExprKind::Foreign, self.span())),
                 }
                 self.test(unless(*negated, Op::In), args)
             }
@@ -231,7 +231,7 @@ impl Binder<'_> {
         }
         let terms = self.exprs([ast].into_iter().chain(terms.into_iter().rev()));
         Expr::junction(
-            if *own == BinaryOperator::And { Kind::And } else { Kind::Or },
+            if *own == BinaryOperator::And { ExprKind::And } else { ExprKind::Or },
             terms,
             self.span(),
         )
@@ -246,9 +246,9 @@ impl Binder<'_> {
         }
         let equal = |(a, b): (&Node, &Node)| Expr::test(Op::Eq, vec![a.clone(), b.clone()], span);
         let row = |row: &Node| {
-            Expr::junction(Kind::And, subject.args.iter().zip(&row.args).map(equal), span)
+            Expr::junction(ExprKind::And, subject.args.iter().zip(&row.args).map(equal), span)
         };
-        Expr::junction(Kind::Or, args[1..].iter().map(row), span)
+        Expr::junction(ExprKind::Or, args[1..].iter().map(row), span)
     }
 
     /// What an array or subquery puts in an IN list.
@@ -273,7 +273,7 @@ impl Binder<'_> {
             this.enclose(0);
             let subquery = Arc::new(Subquery { query, form, is_correlated, span: this.span() });
             this.frame().select.subqueries.push(subquery.clone());
-            Expr::leaf(Kind::Subquery(subquery), this.span())
+            Expr::leaf(ExprKind::Subquery(subquery), this.span())
         })
     }
 
@@ -290,9 +290,11 @@ impl Binder<'_> {
             }),
             _ => self.expr(root),
         };
-        while matches!(self.following().kind(), Some(syntax::Kind::Dot | syntax::Kind::OpenSquare))
-        {
-            if self.following().kind() == Some(syntax::Kind::Dot) {
+        while matches!(
+            self.following().kind(),
+            Some(syntax::TokenKind::Dot | syntax::TokenKind::OpenSquare)
+        ) {
+            if self.following().kind() == Some(syntax::TokenKind::Dot) {
                 self.widen_step();
             }
             self.widen_step();
@@ -305,13 +307,17 @@ impl Binder<'_> {
             return self.literal(Value::Null);
         };
         let text = token.text(self.text.sql);
-        if token.kind == syntax::Kind::Parameter || has_placeholder(token.content(self.text.sql)) {
-            return Expr::leaf(Kind::Parameter(text.into()), self.span());
+        if token.kind == syntax::TokenKind::Parameter
+            || has_placeholder(token.content(self.text.sql))
+        {
+            return Expr::parameter(text, self.span());
         }
         self.literal(match (token.kind, &value.value) {
-            (syntax::Kind::String, _) => Value::Text(token.content(self.text.sql).into()),
-            (syntax::Kind::Number, _) => Value::number(text.trim_end_matches(char::is_alphabetic))
-                .unwrap_or(Value::Decimal(f64::NAN)),
+            (syntax::TokenKind::String, _) => Value::Text(token.content(self.text.sql).into()),
+            (syntax::TokenKind::Number, _) => {
+                Value::number(text.trim_end_matches(char::is_alphabetic))
+                    .unwrap_or(Value::Decimal(f64::NAN))
+            }
             (_, ast::Value::Boolean(truth)) => Value::Bool(*truth),
             _ => Value::Null,
         })
@@ -321,10 +327,8 @@ impl Binder<'_> {
         let spelled = name(spelled);
         let kind = self.script.engine.type_named(&spelled);
         let word = spelled.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
-        if let Some(interval) = operand
-            .as_literal()
-            .filter(|_| word == "interval")
-            .and_then(|text| span_of_time(text, None))
+        if word == "interval"
+            && let Some(interval) = operand.as_literal().and_then(|text| span_of_time(text, None))
         {
             return self.literal(interval);
         }

@@ -3,7 +3,7 @@
 
 use super::Binder;
 use crate::source::Span;
-use crate::syntax::{Cursor, Keyword, Kind, Parsed, Token};
+use crate::syntax::{Cursor, Keyword, Parsed, Token, TokenKind};
 use crate::value::{Name, name};
 use sqlparser::ast::Ident;
 use sqlparser::tokenizer;
@@ -22,7 +22,9 @@ impl Extent {
         let mut brackets: Vec<(u32, u32)> = Vec::with_capacity(tokens.len());
         let mut open = u32::MAX;
         for (index, token) in tokens.iter().enumerate() {
-            if let Some(opener) = brackets.get_mut(open as usize).filter(|_| token.nesting() < 0) {
+            if token.nesting() < 0
+                && let Some(opener) = brackets.get_mut(open as usize)
+            {
                 opener.1 = index as u32;
                 open = opener.0;
             }
@@ -125,7 +127,7 @@ impl<'a> Binder<'a> {
     }
 
     pub(super) fn widen_group(&mut self) {
-        if matches!(self.following().kind(), Some(Kind::Open | Kind::OpenSquare)) {
+        if matches!(self.following().kind(), Some(TokenKind::Open | TokenKind::OpenSquare)) {
             self.widen_step();
         }
     }

@@ -4,8 +4,10 @@ use super::Binder;
 use super::function::argument;
 use super::scope::{Frame, owner};
 use crate::catalog::{Basis, Relation, Table};
+use crate::engine::UsingColumn;
 use crate::plan::{
-    Expr, Filter, From, Input, Join, JoinKind, Kind, Node, Op, Origin, Source, SourceId, UNRESOLVED,
+    Expr, ExprKind, From, Input, Join, JoinKind, Node, Op, Origin, Predicate, Source, SourceId,
+    UNRESOLVED,
 };
 use crate::source::Span;
 use crate::syntax::{self, Cursor, Keyword, Tree, has_placeholder};
@@ -16,15 +18,15 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 /// A part of a FROM clause, with the sources in it.
-pub(super) type Side = (From, Range<SourceId>);
+pub(super) type FromPart = (From, Range<SourceId>);
 
 pub(super) fn join(
     kind: JoinKind,
-    left: Side,
-    right: Side,
-    on: Option<Filter>,
+    left: FromPart,
+    right: FromPart,
+    on: Option<Predicate>,
     span: Span,
-) -> Side {
+) -> FromPart {
     let sources = left.1.start.min(right.1.start)..left.1.end.max(right.1.end);
     let ((left, left_sources), (right, right_sources)) = (left, right);
     (
@@ -74,17 +76,16 @@ impl Binder<'_> {
         });
     }
 
-    fn joins(&mut self, item: &ast::TableWithJoins) -> Side {
-        let first = self.factor(&item.relation, false);
+    fn joins(&mut self, item: &ast::TableWithJoins) -> FromPart {
+        let first = self.factor(&item.relation, None);
         self.join_onto(first, &item.joins)
     }
 
-    pub(super) fn join_onto(&mut self, mut left: Side, joins: &[ast::Join]) -> Side {
+    pub(super) fn join_onto(&mut self, mut left: FromPart, joins: &[ast::Join]) -> FromPart {
         for next in joins {
-            let is_applied =
-                matches!(next.join_operator, JoinOperator::CrossApply | JoinOperator::OuterApply);
-            let (right, start) =
-                self.measured(|this| (this.factor(&next.relation, is_applied), this.first()));
+            let (right, start) = self.measured(|this| {
+                (this.factor(&next.relation, Some(&next.join_operator)), this.first())
+            });
             let span = self.join_keywords(start);
             let (kind, is_swapped, constraint) = classify(&next.join_operator);
             let (kept, other) = if is_swapped { (right, left) } else { (left, right) };
@@ -123,7 +124,7 @@ impl Binder<'_> {
         constraint: &JoinConstraint,
         kind: JoinKind,
         sides: [&Range<SourceId>; 2],
-    ) -> Option<Filter> {
+    ) -> Option<Predicate> {
         let names: Vec<(Name, Span)> = match constraint {
             JoinConstraint::On(condition) => return self.filter(Some(condition)),
             JoinConstraint::None => return None,
@@ -153,7 +154,7 @@ impl Binder<'_> {
             .into_iter()
             .map(|(name, span)| self.merge_column(name, span, kind, sides))
             .collect();
-        Some(Filter { expr: Expr::junction(Kind::And, equalities, span), span: None })
+        Some(Predicate { expr: Expr::junction(ExprKind::And, equalities, span), span: None })
     }
 
     /// Makes one column of the two that USING names, and returns their equality.
@@ -174,7 +175,7 @@ impl Binder<'_> {
                 Expr::column_of(owner(sources, &name).unwrap_or(UNRESOLVED), &name, span)
             })
         });
-        let always_coalesces = self.script.engine.planner.coalesces_using_columns;
+        let always_coalesces = self.script.engine.planner.using_column == UsingColumn::Coalesce;
         let merged = match kind {
             JoinKind::Left if !always_coalesces => left.clone(),
             JoinKind::Right if !always_coalesces => right.clone(),
@@ -187,7 +188,7 @@ impl Binder<'_> {
         Expr::test(Op::Eq, vec![left, right], span)
     }
 
-    pub(super) fn factor(&mut self, factor: &TableFactor, is_applied: bool) -> Side {
+    pub(super) fn factor(&mut self, factor: &TableFactor, join: Option<&JoinOperator>) -> FromPart {
         let first = self.next_source;
         let from = self.measured(|this| match factor {
             TableFactor::Table { name, alias, args, partitions, .. } => {
@@ -202,7 +203,7 @@ impl Binder<'_> {
                     this.first().saturating_add(start.until(rest).tokens.len().max(1) - 1),
                 );
                 let span = this.span();
-                let input = this.named(&parts, args.is_some());
+                let input = this.named(&parts, args.as_ref());
                 this.widen_group();
                 this.uses(args.iter().flat_map(|args| &args.args).filter_map(argument));
                 let from = this.source(input, span, parts.last(), alias.as_ref());
@@ -210,6 +211,8 @@ impl Binder<'_> {
                 from
             }
             TableFactor::Derived { lateral, subquery, alias, .. } => {
+                let is_applied =
+                    matches!(join, Some(JoinOperator::CrossApply | JoinOperator::OuterApply));
                 this.frame().is_hidden = !(*lateral || is_applied);
                 let query = this.query(subquery);
                 this.frame().is_hidden = false;
@@ -233,7 +236,7 @@ impl Binder<'_> {
             TableFactor::Pivot { table, alias, .. }
             | TableFactor::Unpivot { table, alias, .. }
             | TableFactor::MatchRecognize { table, alias, .. } => {
-                let (from, _) = this.factor(table, false);
+                let (from, _) = this.factor(table, None);
                 this.group(alias.as_ref());
                 from
             }
@@ -271,11 +274,11 @@ impl Binder<'_> {
         let Input::Table(table) = &source.input else { return };
         let key = table.key_columns().next().map(|key| Expr::column_of(source.id, key, span));
         let values = Expr::new(
-            Kind::Call(crate::plan::Call {
+            ExprKind::Call(crate::plan::Call {
                 name: "unnest".into(),
                 function: crate::plan::Function::Builtin(crate::value::Builtin::Elements),
             }),
-            vec![Expr::leaf(Kind::Parameter(name), span)],
+            vec![Expr::parameter(&name, span)],
             span,
         );
         source
@@ -302,7 +305,8 @@ impl Binder<'_> {
         from
     }
 
-    fn named(&mut self, parts: &[Name], is_call: bool) -> Input {
+    fn named(&mut self, parts: &[Name], arguments: Option<&ast::TableFunctionArgs>) -> Input {
+        let is_call = arguments.is_some();
         let environment = self.environment;
         if let [name] = parts {
             let cte = self.ctes.iter().rev().find(|(own, _)| own == name).map(|(_, input)| input);
@@ -356,7 +360,7 @@ impl Binder<'_> {
         };
         if let Some((own, span)) = aliased.clone().filter(is_clause) {
             self.frame().select.filter =
-                Some(Filter { expr: Expr::leaf(Kind::Parameter(own), span), span: None });
+                Some(Predicate { expr: Expr::parameter(&own, span), span: None });
         }
         let (alias, alias_span) = aliased.filter(|alias| !is_clause(alias)).unzip();
         let id = self.next_source;

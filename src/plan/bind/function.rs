@@ -3,7 +3,7 @@
 use super::Binder;
 use crate::catalog::Udf;
 use crate::engine::BuiltinKind;
-use crate::plan::{Call, Expr, Function, Kind, Node, SubqueryForm, Window};
+use crate::plan::{Call, Expr, ExprKind, Function, Node, SubqueryForm, Window};
 use crate::syntax::{Keyword, has_placeholder};
 use crate::value::{Builtin, Name, Unit, Value, name};
 use sqlparser::ast::{
@@ -29,7 +29,7 @@ impl Binder<'_> {
 
     pub(super) fn builtin(&self, name: &str, builtin: Builtin, args: Vec<Node>) -> Node {
         Expr::new(
-            Kind::Call(Call { name: name.into(), function: Function::Builtin(builtin) }),
+            ExprKind::Call(Call { name: name.into(), function: Function::Builtin(builtin) }),
             args,
             self.span(),
         )
@@ -67,7 +67,7 @@ impl Binder<'_> {
             }
             Ast::Collate { expr, .. } => ("collate", vec![expr], None),
             Ast::JsonAccess { value, .. } => ("field", vec![value], None),
-            _ => return Expr::leaf(Kind::Foreign, self.span()),
+            _ => return Expr::leaf(ExprKind::Foreign, self.span()),
         };
         let mut args = self.exprs(operands);
         if let Some(keywords) = keywords {
@@ -113,7 +113,7 @@ impl Binder<'_> {
                 let is_distinct =
                     self.text.skip(self.first() + parts.len() + 1).keyword() == Keyword::DISTINCT;
                 let name = if is_distinct { "distinct".into() } else { bare.clone() };
-                return Expr::new(Kind::Aggregate(name), args, self.span());
+                return Expr::new(ExprKind::Aggregate(name), args, self.span());
             }
             (_, Some(BuiltinKind::Volatile)) => Function::Volatile,
             (_, Some(_)) => Function::Builtin(Builtin::named(bare)),
@@ -122,7 +122,7 @@ impl Binder<'_> {
             }
             _ => Function::User(session.function(bare, engine).unwrap_or(Udf::Undeclared)),
         };
-        let call = Kind::Call(Call { name: bare.clone(), function });
+        let call = ExprKind::Call(Call { name: bare.clone(), function });
         self.as_engine_means(Expr::new(call, args, self.span()))
     }
 
@@ -131,7 +131,7 @@ impl Binder<'_> {
         let is_unlike =
             self.script.engine.meaning.unlike.iter().any(|entry| node.is_call_of(entry));
         match &node.kind {
-            Kind::Call(call) if is_unlike => {
+            ExprKind::Call(call) if is_unlike => {
                 self.builtin(&call.name, Builtin::Other, node.args.clone())
             }
             _ => node,
@@ -158,8 +158,10 @@ impl Binder<'_> {
         let is_quoted_unit = |arg: &Node| {
             arg.as_literal().and_then(Value::as_text).is_some_and(|text| is_unit(&name(text)))
         };
-        if let Some((at, unit)) = bare_unit.filter(|_| !args.iter().any(is_quoted_unit)) {
-            args[at] = Expr::leaf(Kind::Literal(Value::Text(unit)), args[at].span);
+        if let Some((at, unit)) = bare_unit
+            && !args.iter().any(is_quoted_unit)
+        {
+            args[at] = Expr::leaf(ExprKind::Literal(Value::Text(unit)), args[at].span);
         }
         args
     }
@@ -181,7 +183,7 @@ impl Binder<'_> {
         };
         let span = self.span();
         self.frame().select.windows.push(Window { partition_by, span });
-        Expr::new(Kind::Window, args, span)
+        Expr::new(ExprKind::Window, args, span)
     }
 
     pub(super) fn partition_by(&mut self, spec: &ast::WindowSpec) -> Vec<Node> {

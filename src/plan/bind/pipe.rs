@@ -1,7 +1,7 @@
 //! Binds pipe syntax, as far as its steps are those of one select.
 
 use super::Binder;
-use crate::plan::{Expr, Filter, Kind, Output, SubqueryForm, UNRESOLVED};
+use crate::plan::{Expr, ExprKind, Output, Predicate, SubqueryForm, UNRESOLVED};
 use sqlparser::ast::{PipeOperator, Select};
 
 impl Binder<'_> {
@@ -14,10 +14,11 @@ impl Binder<'_> {
                 // After a step that reshapes the rows, what a filter reaches is not worked out.
                 PipeOperator::Where { expr } => {
                     let span = self.expr(expr).span;
-                    let unseen = Expr::leaf(Kind::Parameter("${pipe}".into()), span);
+                    let unseen = Expr::parameter("${pipe}", span);
                     let earlier = self.frame().select.filter.take().map(|filter| filter.expr);
-                    let expr = Expr::junction(Kind::And, earlier.into_iter().chain([unseen]), span);
-                    self.frame().select.filter = Some(Filter { expr, span: None });
+                    let expr =
+                        Expr::junction(ExprKind::And, earlier.into_iter().chain([unseen]), span);
+                    self.frame().select.filter = Some(Predicate { expr, span: None });
                 }
                 PipeOperator::Join(join) => {
                     let Some(from) = self.frame().select.from.take() else { continue };

@@ -2,7 +2,7 @@
 
 use super::Binder;
 use crate::catalog::Basis;
-use crate::plan::{Expr, Input, Kind, Node, Output, Select, Source, SourceId, UNRESOLVED};
+use crate::plan::{Expr, ExprKind, Input, Node, Output, Select, Source, SourceId, UNRESOLVED};
 use crate::syntax::has_placeholder;
 use crate::value::{Builtin, Name};
 
@@ -83,9 +83,12 @@ impl Binder<'_> {
         let span = self.span();
         let last = &parts[parts.len() - 1];
         if last.starts_with(|c: char| !c.is_alphabetic() && c != '_') && has_placeholder(last) {
-            let name =
-                &last[last.find(['$', '{']).filter(|_| !last.starts_with('@')).unwrap_or(0)..];
-            return Expr::leaf(Kind::Parameter(name.into()), span);
+            let name = if last.starts_with('@') {
+                last
+            } else {
+                &last[last.find(['$', '{']).unwrap_or(0)..]
+            };
+            return Expr::parameter(name, span);
         }
         // The qualifier may have a database before it, and the column may have fields after it.
         let qualified =
@@ -101,8 +104,8 @@ impl Binder<'_> {
                 .visible()
                 .find(|(_, own)| *own == qualifier || own.strip_prefix('@') == Some(qualifier));
             let grouped = || {
-                owner(frame.visible().map(|(source, _)| source), name)
-                    .filter(|_| frame.groups.contains(qualifier))
+                let sources = frame.visible().map(|(source, _)| source);
+                if frame.groups.contains(qualifier) { owner(sources, name) } else { None }
             };
             Some((depth, named.map(|(source, _)| source.id).or_else(grouped)?))
         })?;
@@ -119,7 +122,7 @@ impl Binder<'_> {
                 continue;
             }
             if frame.lambda_parameters.contains(name) {
-                return Expr::leaf(Kind::Literal(crate::value::Value::Null), span);
+                return Expr::leaf(ExprKind::Literal(crate::value::Value::Null), span);
             }
             let aliased = frame.outputs.iter().find_map(|output| match output {
                 Output::Named(own, expr) if own == name && depth + 1 == self.frames.len() => {
@@ -135,8 +138,8 @@ impl Binder<'_> {
             }
             let sources = frame.visible().map(|(source, _)| source);
             let is_certain = || sources.clone().any(|source| source.input.has_column(name));
-            let found =
-                owner(sources.clone(), name).filter(|_| !(is_variable || is_clock) || is_certain());
+            let is_column = !(is_variable || is_clock) || is_certain();
+            let found = if is_column { owner(sources.clone(), name) } else { None };
             drop(sources);
             if let Some(source) = found {
                 return self.column(depth, source, name);
@@ -146,7 +149,7 @@ impl Binder<'_> {
             return self.call(name, Vec::new());
         }
         if is_variable {
-            return Expr::leaf(Kind::Parameter(name.clone()), span);
+            return Expr::parameter(name, span);
         }
         // The DDL may be older than the query.
         let is_stored = |source: &&Source| !matches!(&source.input, Input::Table(table) if table.name.is_empty());

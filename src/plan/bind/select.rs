@@ -4,8 +4,8 @@ use super::Binder;
 use super::scope::Frame;
 use crate::catalog::Udf;
 use crate::plan::{
-    Body, Cte, Expr, Filter, Function, Grouping, Input, Kind, Node, Origin, Output, Query, SetKind,
-    Traits,
+    Body, Cte, Expr, ExprKind, Function, Grouping, Input, Node, Origin, Output, Predicate, Query,
+    SetKind, Traits,
 };
 use crate::syntax::{Keyword, Parsed};
 use crate::value::{Name, Value};
@@ -30,7 +30,7 @@ impl Query {
         };
         let outputs = || query.outputs.iter().filter_map(Output::expr);
         let clauses = query.as_select().into_iter().flat_map(|select| {
-            select.conditions().into_iter().chain(Filter::conjuncts(&select.having))
+            select.conditions().into_iter().chain(Predicate::conjuncts(&select.having))
         });
         let may_vary = &mut |node: &Expr| {
             matches!(
@@ -55,8 +55,10 @@ impl Query {
     }
 
     pub(super) fn renamed(mut self, names: &[Name]) -> Self {
-        let is_positional = !self.is_open();
-        for (output, name) in self.outputs.iter_mut().zip(names).filter(|_| is_positional) {
+        if self.is_open() {
+            return self;
+        }
+        for (output, name) in self.outputs.iter_mut().zip(names) {
             if let Output::Named(own, _) = output {
                 own.clone_from(name);
             }
@@ -83,7 +85,7 @@ impl Binder<'_> {
         let known = self.ctes.len();
         if let Some(with) = &query.with {
             self.touch(with.with_token.0.span);
-            with.cte_tables.iter().for_each(|cte| self.cte(cte, with.recursive));
+            with.cte_tables.iter().for_each(|cte| self.cte(cte, with));
         }
         let mut bound = match &*query.body {
             _ if query.pipe_operators.is_empty() => self.set_expr(&query.body),
@@ -111,8 +113,8 @@ impl Binder<'_> {
             if let (Some(Value::Integer(0)), Body::Select(select)) =
                 (count.as_literal(), &mut bound.body)
             {
-                select.filter = Some(Filter {
-                    expr: Expr::leaf(Kind::Literal(Value::Bool(false)), span),
+                select.filter = Some(Predicate {
+                    expr: Expr::leaf(ExprKind::Literal(Value::Bool(false)), span),
                     span: None,
                 });
             }
@@ -120,12 +122,12 @@ impl Binder<'_> {
         bound
     }
 
-    fn cte(&mut self, cte: &ast::Cte, is_recursive: bool) {
+    fn cte(&mut self, cte: &ast::Cte, with: &ast::With) {
         let (name, span) = self.measured(|this| (this.identifier(&cte.alias.name), this.span()));
         let is_never_materialized = cte.materialized == Some(CteAsMaterialized::NotMaterialized);
         let marker = Arc::new(Cte { name: span, uses: 0.into(), is_never_materialized });
         let known = self.ctes.len();
-        if is_recursive {
+        if with.recursive {
             self.ctes.push((
                 name.clone(),
                 Input::Query(Arc::new(Query::empty()), Origin::Cte(marker.clone())),
@@ -161,7 +163,7 @@ impl Binder<'_> {
                     let value = if is_single {
                         value.clone()
                     } else {
-                        Expr::leaf(Kind::Foreign, value.span)
+                        Expr::leaf(ExprKind::Foreign, value.span)
                     };
                     Output::Named(format_compact!("_c{index}"), value)
                 };
@@ -229,16 +231,18 @@ impl Binder<'_> {
         query
     }
 
-    pub(super) fn filter(&mut self, condition: Option<&Ast>) -> Option<Filter> {
+    pub(super) fn filter(&mut self, condition: Option<&Ast>) -> Option<Predicate> {
         let condition = condition?;
-        Some(self.measured(|this| Filter { expr: this.expr(condition), span: Some(this.span()) }))
+        Some(
+            self.measured(|this| Predicate { expr: this.expr(condition), span: Some(this.span()) }),
+        )
     }
 
     pub(super) fn where_clause(&mut self, condition: Option<&Ast>) {
         let Some(mut filter) = self.filter(condition) else { return };
         if let Some(pasted) = self.frame().select.filter.take() {
             filter.expr = Expr::junction(
-                Kind::And,
+                ExprKind::And,
                 [pasted.expr, filter.expr],
                 pasted.span.unwrap_or_default(),
             );
@@ -413,14 +417,9 @@ impl Binder<'_> {
             let is_common = |key: &&Node| {
                 sets.iter().all(|set| set.iter().any(|own| own.fingerprint == key.fingerprint))
             };
-            keys.extend(
-                sets.first()
-                    .filter(|_| matches!(item, Ast::GroupingSets(_)))
-                    .into_iter()
-                    .flatten()
-                    .filter(is_common)
-                    .cloned(),
-            );
+            if let (Ast::GroupingSets(_), Some(first)) = (item, sets.first()) {
+                keys.extend(first.iter().filter(is_common).cloned());
+            }
         }
         self.frame().select.other_uses.extend(keys.iter().cloned());
         if explicit.is_none() && !modifiers.is_empty() {

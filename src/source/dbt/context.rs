@@ -1,6 +1,6 @@
 //! The names that dbt gives a template: `ref`, `source`, `config`, `var`, macros and the rest.
 
-use super::{Config, Macros, Model, Project, Run, model_name};
+use super::{DbtProject, Macros, Materialization, Model, ModelConfig, model_name};
 use crate::source::jinja::{self, Opaque};
 use crate::source::{Failure, File, Mapped, Variables};
 use minijinja::value::{Object, Rest, Serde, Value};
@@ -21,7 +21,7 @@ pub(super) struct Inputs {
 }
 
 struct Rendering {
-    project: Arc<Project>,
+    project: Arc<DbtProject>,
     inputs: Inputs,
     this: [String; 2],
     progress: Mutex<Progress>,
@@ -29,7 +29,7 @@ struct Rendering {
 
 #[derive(Default)]
 struct Progress {
-    config: Config,
+    config: ModelConfig,
     missing_packages: BTreeSet<String>,
     /// What the innermost macro passed to `return`.
     returned: Option<Value>,
@@ -37,7 +37,7 @@ struct Progress {
 }
 
 pub(super) fn render(
-    project: &Arc<Project>,
+    project: &Arc<DbtProject>,
     file: &File,
     inputs: Inputs,
 ) -> Result<(Mapped, Model), Failure> {
@@ -50,14 +50,14 @@ pub(super) fn render(
         jinja::render(&rendering.macros().environment, &file.text, globals)
             .map_err(|(failure, _)| failure)
     };
-    let run = Run::of(&rendering.progress().config);
+    let run = Materialization::of(&rendering.progress().config);
     let mut sql = render()?;
     // dbt reads the config first, so what stands above `config()` sees it too.
     let is_late = || {
         let above = &file.text[..file.text.find("config").unwrap_or(file.text.len())];
         above.contains("is_incremental") || above.contains("ref(") || above.contains("source(")
     };
-    if Run::of(&rendering.progress().config) != run && is_late() {
+    if Materialization::of(&rendering.progress().config) != run && is_late() {
         sql = render()?;
     }
     let Progress { config, missing_packages, .. } = std::mem::take(&mut *rendering.progress());
@@ -102,27 +102,30 @@ impl Rendering {
         })
     }
 
-    fn run(&self) -> Run {
-        Run::of(&self.progress().config)
+    fn materialization(&self) -> Materialization {
+        Materialization::of(&self.progress().config)
     }
 
     fn reference(self: &Arc<Self>, arguments: &[Value]) -> Option<Value> {
         let name = positional(arguments).pop()?;
-        let is_batch = self.run() == Run::Microbatch && !self.inputs.wants_config_only;
+        let is_batch =
+            self.materialization() == Materialization::Microbatch && !self.inputs.wants_config_only;
         let config = is_batch.then(|| self.project.config_of(&name, &self.inputs)).flatten();
         let event_time = config.and_then(|config| config.get("event_time"));
-        Some(Relation::value([self.project.name.clone(), name], event_time))
+        Some(RelationName::value([self.project.name.clone(), name], event_time))
     }
 
     fn source(self: &Arc<Self>, arguments: &[Value]) -> Option<Value> {
         let [group, name] = positional(arguments).try_into().ok()?;
         let Some(source) = self.project.contents().sources.get(&(group.clone(), name.clone()))
         else {
-            return Some(Relation::value([group, name], None));
+            return Some(RelationName::value([group, name], None));
         };
-        let event_time = source.properties["config"].get("event_time");
+        let is_batch = self.materialization() == Materialization::Microbatch;
+        let event_time =
+            if is_batch { source.properties["config"].get("event_time") } else { None };
         let parts = [source.schema.clone(), source.table.clone()];
-        Some(Relation::value(parts, event_time.filter(|_| self.run() == Run::Microbatch)))
+        Some(RelationName::value(parts, event_time))
     }
 
     fn variable(self: &Arc<Self>, arguments: &[Value]) -> Option<Value> {
@@ -138,7 +141,7 @@ impl Rendering {
     }
 
     fn callable(self: &Arc<Self>, template: String) -> Value {
-        Value::from_object(Member { rendering: self.clone(), kind: Kind::Macro(template) })
+        Value::from_object(Member { rendering: self.clone(), kind: MemberKind::Macro(template) })
     }
 
     /// A macro that fails, for want of a warehouse or a package, gives an unknown value.
@@ -195,21 +198,29 @@ impl Object for Rendering {
             "var" => self.function(Self::variable),
             "env_var" => self.function(|_, arguments| default(arguments)),
             "is_incremental" => self.function(|this, _| {
-                Some(matches!(this.run(), Run::Incremental | Run::Microbatch).into())
+                Some(
+                    matches!(
+                        this.materialization(),
+                        Materialization::Incremental | Materialization::Microbatch
+                    )
+                    .into(),
+                )
             }),
             "log" | "print" => self.function(|_, _| Some("".into())),
-            "this" => Relation::value(self.this.clone(), None),
+            "this" => RelationName::value(self.this.clone(), None),
             "execute" => true.into(),
-            "config" => member(Kind::Config),
-            "adapter" => member(Kind::Adapter),
-            "target" => member(Kind::Target),
-            "return" => member(Kind::Return),
+            "config" => member(MemberKind::Config),
+            "adapter" => member(MemberKind::Adapter),
+            "target" => member(MemberKind::Target),
+            "return" => member(MemberKind::Return),
             _ if self.macros().packages.iter().any(|package| package == name) => {
-                member(Kind::Package(name.to_owned()))
+                member(MemberKind::Package(name.to_owned()))
             }
             _ => match self.macros().find(None, name) {
                 Some(template) => self.callable(template),
-                None if self.macros().is_missing(name) => member(Kind::Missing(name.to_owned())),
+                None if self.macros().is_missing(name) => {
+                    member(MemberKind::Missing(name.to_owned()))
+                }
                 None => return jinja::lookup(name, &self.inputs.variables),
             },
         })
@@ -219,11 +230,11 @@ impl Object for Rendering {
 #[derive(Debug)]
 struct Member {
     rendering: Arc<Rendering>,
-    kind: Kind,
+    kind: MemberKind,
 }
 
 #[derive(Debug)]
-enum Kind {
+enum MemberKind {
     Config,
     Adapter,
     Target,
@@ -241,12 +252,12 @@ impl Object for Member {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
         let (rendering, name) = (&self.rendering, key.as_str()?);
         let known = match (&self.kind, name) {
-            (Kind::Target, "type") => Some(rendering.inputs.adapter.as_str().into()),
-            (Kind::Target, "name") => Some("prod".into()),
-            (Kind::Package(package), _) => {
+            (MemberKind::Target, "type") => Some(rendering.inputs.adapter.as_str().into()),
+            (MemberKind::Target, "name") => Some("prod".into()),
+            (MemberKind::Package(package), _) => {
                 rendering.macros().find(Some(package), name).map(|found| rendering.callable(found))
             }
-            (Kind::Missing(package), _) => {
+            (MemberKind::Missing(package), _) => {
                 rendering.progress().missing_packages.insert(package.clone());
                 None
             }
@@ -257,13 +268,13 @@ impl Object for Member {
 
     fn call(self: &Arc<Self>, state: &mut State, arguments: &[Value]) -> Result<Value, Error> {
         match &self.kind {
-            Kind::Macro(template) => self.rendering.call(template, state, arguments),
+            MemberKind::Macro(template) => self.rendering.call(template, state, arguments),
             // Unwinds to the macro's caller, which picks the value up.
-            Kind::Return => {
+            MemberKind::Return => {
                 self.rendering.progress().returned = arguments.first().cloned();
                 Err(ErrorKind::InvalidOperation.into())
             }
-            Kind::Config => {
+            MemberKind::Config => {
                 for settings in arguments {
                     if let Ok(Json::Object(settings)) = serde_json::to_value(settings) {
                         self.rendering.progress().config.extend(settings);
@@ -284,12 +295,12 @@ impl Object for Member {
         let rendering = &self.rendering;
         let first = positional(arguments).into_iter().next().unwrap_or_default();
         match (&self.kind, method) {
-            (Kind::Config, "get" | "require") => {
+            (MemberKind::Config, "get" | "require") => {
                 let set = rendering.progress().config.get(&first).map(from_json);
                 Ok(set.or_else(|| default(arguments)).unwrap_or(().into()))
             }
-            (Kind::Adapter, "quote") => Ok(format!("`{first}`").into()),
-            (Kind::Adapter, "dispatch") => {
+            (MemberKind::Adapter, "quote") => Ok(format!("`{first}`").into()),
+            (MemberKind::Adapter, "dispatch") => {
                 let variants =
                     [&rendering.inputs.adapter, "default"].map(|v| format!("{v}__{first}"));
                 let found = variants.iter().find_map(|name| rendering.macros().find(None, name));
@@ -301,20 +312,20 @@ impl Object for Member {
 }
 
 #[derive(Debug)]
-struct Relation {
+struct RelationName {
     parts: [String; 2],
     /// The column on which a microbatch model's run filters this input.
     event_time: Option<String>,
 }
 
-impl Relation {
+impl RelationName {
     fn value(parts: [String; 2], event_time: Option<&Json>) -> Value {
         let event_time = event_time.and_then(Json::as_str).map(str::to_owned);
         Value::from_object(Self { parts, event_time })
     }
 }
 
-impl Object for Relation {
+impl Object for RelationName {
     fn is_true(self: &Arc<Self>) -> bool {
         true
     }

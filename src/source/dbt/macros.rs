@@ -1,6 +1,6 @@
 //! The macros of a project and its installed packages, each compiled when first called.
 
-use super::{PROJECT_FILE, Project, jinja, plain, yaml};
+use super::{DbtProject, PROJECT_FILE, jinja, plain, yaml};
 use crate::source::Mapped;
 use minijinja::Environment;
 use regex::Regex;
@@ -25,7 +25,7 @@ pub(super) struct Macros {
 }
 
 impl Macros {
-    pub(super) fn load(project: &Project) -> Self {
+    pub(super) fn load(project: &DbtProject) -> Self {
         let files = &project.files;
         let mut owners = vec![(project.name.clone(), project.folders("macro-paths", "macros"))];
         for folder in project.folders("packages-install-path", "dbt_packages") {
@@ -33,7 +33,7 @@ impl Macros {
                 path.ends_with(PROJECT_FILE) && path.ancestors().nth(2) == Some(&folder)
             });
             let roots = manifests.map(|manifest| manifest.with_file_name(""));
-            for package in roots.filter_map(|root| Project::open(&root, files.clone()).ok()) {
+            for package in roots.filter_map(|root| DbtProject::open(&root, files.clone()).ok()) {
                 owners.push((package.name.clone(), package.folders("macro-paths", "macros")));
             }
         }
@@ -69,7 +69,7 @@ impl Macros {
     }
 }
 
-fn declared_packages(project: &Project) -> FxHashSet<String> {
+fn declared_packages(project: &DbtProject) -> FxHashSet<String> {
     let lists = ["packages.yml", "dependencies.yml"].map(|name| project.root.join(name));
     let lists: Vec<_> = lists.iter().filter_map(|path| yaml(&*project.files.read(path)?)).collect();
     let entries = lists.iter().flat_map(|list| super::items(&list["packages"]));

@@ -4,9 +4,10 @@ mod context;
 mod macros;
 mod model;
 
-pub(crate) use model::{Config, Model, Run};
+pub(crate) use model::{Materialization, Model, ModelConfig};
 
-use super::{Context, Failure, File, Files, Mapped, Provenance, jinja};
+use super::{Failure, File, Mapped, Provenance, Sandbox, Variables, jinja};
+use crate::engine::Engine;
 use macros::Macros;
 use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
@@ -19,7 +20,7 @@ pub(crate) fn is_project_file(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name == PROJECT_FILE)
 }
 
-pub(crate) struct Project {
+pub(crate) struct DbtProject {
     pub root: PathBuf,
     /// Stands for the schema of every model, so that no CTE can hide one.
     pub name: String,
@@ -27,7 +28,7 @@ pub(crate) struct Project {
     pub adapter: Option<String>,
     settings: Json,
     model_folders: Vec<PathBuf>,
-    files: Arc<dyn Files>,
+    files: Sandbox,
     contents: OnceLock<Contents>,
     macros: OnceLock<Macros>,
 }
@@ -36,17 +37,17 @@ pub(crate) struct Project {
 struct Contents {
     models: FxHashMap<String, ModelFile>,
     /// By source and table name.
-    sources: FxHashMap<(String, String), Source>,
+    sources: FxHashMap<(String, String), SourceTable>,
 }
 
 struct ModelFile {
     path: PathBuf,
     /// What the YAML beside it says.
-    properties: Config,
-    config: OnceLock<Config>,
+    properties: ModelConfig,
+    config: OnceLock<ModelConfig>,
 }
 
-pub(crate) struct Source {
+pub(crate) struct SourceTable {
     pub schema: String,
     pub table: String,
     pub properties: Json,
@@ -66,8 +67,8 @@ fn plain(value: &Json) -> Option<&str> {
     value.as_str().filter(|text| !text.contains('{'))
 }
 
-impl Project {
-    pub(crate) fn open(root: &Path, files: Arc<dyn Files>) -> Result<Self, String> {
+impl DbtProject {
+    pub(crate) fn open(root: &Path, files: Sandbox) -> Result<Self, String> {
         let file = files.read(&root.join(PROJECT_FILE)).ok_or("it cannot be read")?;
         let settings: Json = serde_saphyr::from_str(&file.text).map_err(|e| e.to_string())?;
         let profiles = files.read(&root.join("profiles.yml")).and_then(|file| yaml(&file));
@@ -132,7 +133,8 @@ impl Project {
             let (models, others): (Vec<_>, Vec<_>) =
                 paths.partition(|path| path.extension().is_some_and(|e| e == "sql"));
             for path in models {
-                let model = ModelFile { properties: Config::new(), config: OnceLock::new(), path };
+                let model =
+                    ModelFile { properties: ModelConfig::new(), config: OnceLock::new(), path };
                 contents.models.insert(model_name(&model.path), model);
             }
             let is_yaml =
@@ -144,7 +146,7 @@ impl Project {
         })
     }
 
-    pub(crate) fn sources(&self) -> impl Iterator<Item = &Source> {
+    pub(crate) fn sources(&self) -> impl Iterator<Item = &SourceTable> {
         self.contents().sources.values()
     }
 
@@ -153,8 +155,8 @@ impl Project {
     }
 
     /// The config from `dbt_project.yml` and the YAML, before the model's own `config()`.
-    fn outer_config(&self, path: &Path) -> Config {
-        let mut config = Config::new();
+    fn outer_config(&self, path: &Path) -> ModelConfig {
+        let mut config = ModelConfig::new();
         let inside = self.model_folders.iter().find_map(|folder| path.strip_prefix(folder).ok());
         let Some(inside) = inside.map(|inside| inside.with_extension("")) else { return config };
         let project = self.settings["name"].as_str().unwrap_or_default();
@@ -174,7 +176,7 @@ impl Project {
     }
 
     /// Another model's whole config, which takes rendering it.
-    fn config_of(self: &Arc<Self>, name: &str, run: &context::Inputs) -> Option<&Config> {
+    fn config_of(self: &Arc<Self>, name: &str, run: &context::Inputs) -> Option<&ModelConfig> {
         let model = self.contents().models.get(&name.to_lowercase())?;
         Some(model.config.get_or_init(|| {
             let inputs = context::Inputs { wants_config_only: true, ..run.clone() };
@@ -185,17 +187,18 @@ impl Project {
     }
 
     /// A model's incremental run. `None` for a file that holds no query.
-    pub(super) fn render(
+    pub(crate) fn render(
         self: &Arc<Self>,
         file: &Arc<File>,
-        context: &Context,
+        engine: &Engine,
+        variables: &Variables,
     ) -> Result<Option<(Mapped, Model)>, Failure> {
         if self.is_machinery(&file.path) {
             return Ok(None);
         }
         let inputs = context::Inputs {
-            adapter: self.adapter.clone().unwrap_or_else(|| context.engine.name.to_owned()),
-            variables: Arc::new(context.variables.clone()),
+            adapter: self.adapter.clone().unwrap_or_else(|| engine.name.to_owned()),
+            variables: Arc::new(variables.clone()),
             wants_config_only: false,
         };
         let adapter = inputs.adapter.clone();
@@ -251,7 +254,7 @@ impl Contents {
                 let given = &source["schema"];
                 let schema =
                     plain(given).unwrap_or(if given.is_null() { group } else { "${schema}" });
-                let entry = Source {
+                let entry = SourceTable {
                     schema: schema.to_owned(),
                     table: plain(&table["identifier"]).unwrap_or(name).to_owned(),
                     properties: table.clone(),

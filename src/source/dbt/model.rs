@@ -3,10 +3,10 @@
 use serde_json::Value as Json;
 use std::collections::BTreeSet;
 
-pub(crate) type Config = serde_json::Map<String, Json>;
+pub(crate) type ModelConfig = serde_json::Map<String, Json>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Run {
+pub(crate) enum Materialization {
     /// A view or an ephemeral model, through which its readers' filters pass.
     View,
     /// Rebuilt from all of its inputs.
@@ -15,8 +15,8 @@ pub(crate) enum Run {
     Microbatch,
 }
 
-impl Run {
-    pub(crate) fn of(config: &Config) -> Self {
+impl Materialization {
+    pub(crate) fn of(config: &ModelConfig) -> Self {
         let setting = |key| config.get(key).and_then(Json::as_str);
         match (setting("materialized"), setting("incremental_strategy")) {
             (None | Some("view" | "ephemeral"), _) => Self::View,
@@ -31,7 +31,7 @@ impl Run {
 pub(crate) struct Model {
     /// With its project's name for a schema.
     pub relation: [String; 2],
-    pub config: Config,
+    pub config: ModelConfig,
     /// Packages that the model calls and that are not installed.
     pub missing_packages: BTreeSet<String>,
     /// Where the MERGE that dbt would generate starts, after the model's own SQL.
@@ -39,8 +39,8 @@ pub(crate) struct Model {
 }
 
 impl Model {
-    pub(crate) fn run(&self) -> Run {
-        Run::of(&self.config)
+    pub(crate) fn materialization(&self) -> Materialization {
+        Materialization::of(&self.config)
     }
 
     fn strings(&self, key: &str) -> Vec<&str> {
@@ -55,7 +55,7 @@ impl Model {
             None => matches!(adapter, "bigquery" | "databricks" | "maxcompute"),
         };
         let keys = self.strings("unique_key");
-        if self.run() != Run::Incremental || !merges || keys.is_empty() {
+        if self.materialization() != Materialization::Incremental || !merges || keys.is_empty() {
             return None;
         }
         let columns = keys.iter().flat_map(|key| key.split(',')).map(str::trim);

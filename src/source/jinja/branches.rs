@@ -17,7 +17,9 @@ pub(crate) fn every_branch(template: &str) -> Option<impl Iterator<Item = String
             _ => return None,
         }
     }
-    (conditions.len() <= MAX_CONDITIONS).then_some(())?;
+    if conditions.len() > MAX_CONDITIONS {
+        return None;
+    }
     Some((0..1u32 << conditions.len()).map(move |choices| {
         let mut forced = template.to_owned();
         for (bit, condition) in conditions.iter().enumerate() {

@@ -8,7 +8,7 @@ pub(crate) use branches::every_branch;
 pub(super) use objects::Opaque;
 pub(super) use prepare::prepare;
 
-use super::{Context, Failure, File, Mapped, Provenance, Variables};
+use super::{Failure, File, Mapped, Provenance, Sandbox, Variables};
 use minijinja::value::{Object, Value};
 use minijinja::{Environment, Error, ErrorKind, OutputSpan, OutputSpanKind, UndefinedBehavior};
 use regex::Regex;
@@ -53,19 +53,23 @@ impl Object for Globals {
 }
 
 /// `None` if the file is no template. SQL such as `LIKE '{%'` only looks like one.
-pub(super) fn render_file(file: &Arc<File>, context: &Context) -> Result<Option<Mapped>, Failure> {
+pub(crate) fn render_file(
+    file: &Arc<File>,
+    variables: &Variables,
+    sandbox: &Sandbox,
+) -> Result<Option<Mapped>, Failure> {
     let bytes = file.text.as_bytes();
     let opens_tag = |at: usize| matches!(bytes.get(at + 1), Some(b'{' | b'%' | b'#'));
     if !memchr::memchr_iter(b'{', bytes).any(opens_tag) {
         return Ok(None);
     }
     let mut environment = environment();
-    let (files, path) = (context.files.clone(), file.path.clone());
+    let (files, path) = (sandbox.clone(), file.path.clone());
     environment.set_loader(move |name| {
         let included = path.ancestors().skip(1).find_map(|folder| files.read(&folder.join(name)));
         Ok(included.map(|file| prepare(&Mapped::whole(&file.text)).text))
     });
-    let globals = Value::from_object(Globals(context.variables.clone()));
+    let globals = Value::from_object(Globals(variables.clone()));
     match render(&environment, &file.text, || globals.clone()) {
         Ok(sql) => Ok(Some(sql)),
         Err((_, ErrorKind::SyntaxError)) if !file.text.contains("%}") => Ok(None),
@@ -87,14 +91,14 @@ pub(super) fn render(
             Ok((output, spans)) => return Ok(map_back(&output, &spans, &source)),
             Err(error) => error,
         };
-        let at = error.range().filter(|_| error.name() == Some(TEMPLATE));
+        let at = if error.name() == Some(TEMPLATE) { error.range() } else { None };
         let tag = at.clone().and_then(|at| enclosing_tag(&source.text, at.start));
-        let repair = tag.clone().filter(|_| !is_endless(&error) && repairs < MAX_REPAIRS);
+        let repair = if is_endless(&error) || repairs >= MAX_REPAIRS { None } else { tag.clone() };
         match repair.and_then(|tag| Some((tag.clone(), stand_in(&source.text[tag], repairs)?))) {
             Some(change) => source = source.replace([change]),
             None => {
                 let range = source.origin(tag.or(at).unwrap_or(0..0));
-                return Err((Failure { range, reason: describe(&error) }, error.kind()));
+                return Err((Failure::new(range, describe(&error)), error.kind()));
             }
         }
         repairs += 1;

@@ -6,6 +6,7 @@ from datetime import date
 
 import adapters
 from cases import CASES
+from fact_cases import fact_cases
 from model import FIXTURES, Rejected
 from omissions import OMITTED
 from verdicts import observe, write_suite
@@ -19,11 +20,11 @@ WRITTEN_AS_OF = date(2027, 1, 2)
 def run(options: Namespace) -> bool:
     folder = FIXTURES / options.engine
     before = [json.loads(line) for line in (folder / "cases.jsonl").read_text().splitlines()]
-    # A quirk is a person's judgement that a result deserves no code of its own.
+    # A quirk is a result that deserves no code of its own, which no measurement can tell.
     quirks = {case["id"] for case in before if case.get("quirk")}
     engine = adapters.load(options.engine, ROWS_PER_PARTITION)
     measured = []
-    for case in CASES:
+    for case in [*CASES, *fact_cases()]:
         if case.id in OMITTED.get(engine.name, ()):
             continue
         try:

@@ -15,9 +15,8 @@ from verdicts import Json, observe, write_suite
 
 
 def _is_doubtful(engine: Engine, sql: str, scans: list[Json]) -> bool:
-    """A full scan under a join or a subquery, where the missing optimizer might have pruned."""
-    is_composed = len(scans) > 1 or sql.count("SELECT") > 1 or " JOIN " in sql
-    return engine.understates_pruning and is_composed and any(scan["verdict"] == "full" for scan in scans)
+    """A join or a subquery, where the missing optimizer might have pruned more."""
+    return engine.understates_pruning and (len(scans) > 1 or sql.count("SELECT") > 1 or " JOIN " in sql)
 
 
 def _measure(engine: Engine, seed: int, count: int) -> list[Json]:
@@ -35,7 +34,10 @@ def _measure(engine: Engine, seed: int, count: int) -> list[Json]:
                     f"{engine.name} rejects too many queries: {left_out.most_common(3)}"
                 ) from why
             continue
-        mark = {"quirk": True} if _is_doubtful(engine, sql, scans) else {}
+        mark = {}
+        if _is_doubtful(engine, sql, scans):
+            scans = [{key: value for key, value in scan.items() if key != "read"} for scan in scans]
+            mark = {"quirk": True} if any(scan["verdict"] == "full" for scan in scans) else {}
         cases.append({"id": f"seed{seed}-{number}", "group": "random", "sql": sql, "scans": scans, **mark})
         if len(cases) == count:
             break

@@ -1,0 +1,84 @@
+//! All that is known of one scan. Each part is worked out only if it is asked for.
+
+use crate::cost::Cost;
+use crate::prune::{Cause, Filter, Scan, Verdict};
+use crate::rules::{self, Context, Finding};
+use crate::source::{Place, Script};
+use crate::syntax::{self, TokenKind, Write};
+use crate::value::Name;
+use compact_str::format_compact;
+
+pub(crate) struct Record<'a>(Context<'a>);
+
+/// A record that outlives its analysis.
+#[derive(Clone, Debug)]
+pub struct ScanReport {
+    pub place: Place,
+    /// Names the scan while its filters and the lines around it change. Twins share one.
+    pub identity: String,
+    pub table: String,
+    pub alias: Option<String>,
+    /// The view through which the table is read.
+    pub view: Option<String>,
+    pub keys: String,
+    pub is_assumed: bool,
+    pub verdict: Verdict,
+    pub cost: Cost,
+    /// Each condition that names a key: its text, its verdict, and what became of it.
+    pub conditions: Vec<(String, Verdict, String)>,
+}
+
+impl<'a> Record<'a> {
+    pub(super) fn new(context: Context<'a>) -> Self {
+        Self(context)
+    }
+
+    pub(crate) fn scan(&self) -> &Scan {
+        self.0.scan
+    }
+
+    pub(crate) fn finding(&self) -> Option<Finding> {
+        let finding = rules::scan_finding(&self.0)?;
+        Some(Finding { statement: Some(describe(self.0.write, self.0.script)), ..finding })
+    }
+
+    pub(crate) fn report(&self) -> ScanReport {
+        let (context, scan) = (&self.0, self.0.scan);
+        let is_shown = |filter: &&Filter| {
+            filter.effect.names_key()
+                || filter.effect.cause == Some(Cause::Placeholder)
+                || filter.is_working()
+        };
+        let condition =
+            |own: &Filter| (context.text(own.condition.span), own.verdict(), rules::fate(own));
+        let (alias, view) = (scan.alias.as_deref(), scan.view.map(|view| context.text(view)));
+        let names = [view.as_deref(), scan.table.name.last().map(Name::as_str), alias];
+        let names = names.into_iter().flatten().collect::<Vec<_>>().join(" ").to_lowercase();
+        ScanReport {
+            place: context.place(scan.view.unwrap_or(scan.span)),
+            identity: format!("{}: {names}", describe(context.write, context.script)),
+            table: scan.table.display_name(),
+            alias: alias.map(str::to_owned),
+            view,
+            keys: scan.table.key_texts().join(", "),
+            is_assumed: scan.table.is_unknown(),
+            verdict: scan.verdict,
+            cost: context.cost(),
+            conditions: scan.filters.iter().filter(is_shown).map(condition).collect(),
+        }
+    }
+}
+
+/// Such as `insert totals`. The name is as the file has it, so that a variable's value has no part.
+fn describe(write: Write, script: &Script) -> Name {
+    let last_part =
+        write.target.positions().filter(|here| here.kind() == Some(TokenKind::Dot)).last();
+    let bare = last_part.map_or(write.target, |dot| dot.skip(1));
+    if bare.is_empty() {
+        return write.verb.name().into();
+    }
+    let place = script.place(script.span(bare.range()));
+    let written = if script.model.is_some() { bare.text() } else { place.text() };
+    let table = syntax::split_name(written.trim_matches(['`', '"', '[', ']'])).last();
+    format_compact!("{} {}", write.verb.name(), table.unwrap_or_default())
+}

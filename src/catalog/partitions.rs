@@ -1,0 +1,151 @@
+//! A table's known partitions, and an index that spares each scan a walk over all of them.
+
+use crate::value::{Value, shape};
+use jiff::civil::DateTime;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Partition {
+    /// One for each level.
+    pub bounds: Vec<Bound>,
+    pub bytes: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Bound {
+    /// Rows of values, with one for each key.
+    Values(Vec<Vec<Value>>),
+    /// On the first key. With more keys, the end belongs to the range too.
+    Range(Option<Value>, Option<Value>),
+    /// One of this many hash buckets.
+    Bucket(u64),
+    Any,
+}
+
+impl Bound {
+    /// The value that it is named by.
+    pub(crate) fn value(&self) -> Option<&Value> {
+        match self {
+            Self::Values(rows) => rows.first()?.first(),
+            _ => None,
+        }
+    }
+}
+
+impl Partition {
+    pub(crate) fn value(&self, level: usize) -> Option<&Value> {
+        self.bounds.get(level)?.value()
+    }
+
+    /// The start of the year, month, day or hour that its first level is named after.
+    pub(crate) fn start(&self) -> Option<DateTime> {
+        self.value(0)?.period_start()
+    }
+}
+
+/// Cheap to copy, and indexed when first searched.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Partitions(Arc<(Vec<Partition>, OnceLock<Index>)>);
+
+/// The positions of partitions that have the same first level.
+pub(crate) type Group = Vec<u32>;
+
+#[derive(Debug, Default)]
+pub(crate) struct Index {
+    /// Groups that are named by numbers or dates of one format, in order.
+    pub sorted: Vec<Group>,
+    pub unsorted: Vec<Group>,
+    /// `None` unless every size is known.
+    pub bytes: Option<u64>,
+    /// The start of the latest group, and its size.
+    pub newest: Option<(DateTime, u64)>,
+    /// Those of the first level's names, and the name that is listed last.
+    pub shapes: FxHashSet<String>,
+    pub last_name: Option<Value>,
+    /// For each level, the most names that fall in one day, as those like `2024010509` do.
+    pub names_in_a_day: Vec<u64>,
+}
+
+impl Partitions {
+    pub(crate) fn index(&self) -> &Index {
+        self.0.1.get_or_init(|| Index::new(self))
+    }
+
+    pub(crate) fn extend(&mut self, more: impl IntoIterator<Item = Partition>) {
+        let (mut all, _) = Arc::try_unwrap(std::mem::take(&mut self.0))
+            .unwrap_or_else(|shared| (shared.0.clone(), OnceLock::new()));
+        all.extend(more);
+        *self = all.into();
+    }
+}
+
+impl From<Vec<Partition>> for Partitions {
+    fn from(partitions: Vec<Partition>) -> Self {
+        Self(Arc::new((partitions, OnceLock::new())))
+    }
+}
+
+impl Deref for Partitions {
+    type Target = [Partition];
+
+    fn deref(&self) -> &[Partition] {
+        &self.0.0
+    }
+}
+
+impl Index {
+    fn new(partitions: &[Partition]) -> Self {
+        let mut groups = FxHashMap::<Option<&Bound>, Group>::default();
+        for (partition, at) in partitions.iter().zip(0..) {
+            groups.entry(partition.bounds.first()).or_default().push(at);
+        }
+        let mut groups: Vec<_> = groups.into_values().collect();
+        groups.sort_unstable();
+        let first = |group: &Group| &partitions[group[0] as usize];
+        let newest = groups
+            .iter()
+            .filter_map(|group| Some((first(group).start()?, group.len() as u64)))
+            .max();
+        let names = || {
+            groups
+                .iter()
+                .filter_map(|group| first(group).value(0))
+                .filter(|name| **name != Value::Null)
+        };
+        let shapes: FxHashSet<_> = names().map(|name| shape(&name.to_string())).collect();
+        let last_name = names().next_back().cloned();
+        let sorts_as_text =
+            |shape: &String| shape.starts_with('0') && !shape.contains(char::is_alphabetic);
+        let is_uniform = shapes.len() == 1 && shapes.iter().all(sorts_as_text);
+        let sole_name = |group: &Group| match first(group).bounds.first()? {
+            Bound::Values(rows) if rows.len() == 1 => rows[0].first()?.as_text(),
+            _ => None,
+        };
+        let (mut sorted, unsorted): (Vec<_>, _) =
+            groups.into_iter().partition(|group| is_uniform && sole_name(group).is_some());
+        sorted.sort_unstable_by_key(sole_name);
+        let levels = partitions.iter().map(|partition| partition.bounds.len()).max().unwrap_or(0);
+        Self {
+            sorted,
+            unsorted,
+            bytes: partitions
+                .iter()
+                .try_fold(0u64, |sum, each| Some(sum.saturating_add(each.bytes?))),
+            newest,
+            shapes,
+            last_name,
+            names_in_a_day: (0..levels).map(|level| names_in_a_day(partitions, level)).collect(),
+        }
+    }
+}
+
+fn names_in_a_day(partitions: &[Partition], level: usize) -> u64 {
+    let names = partitions.iter().filter_map(|partition| partition.value(level)?.as_text());
+    let mut days = FxHashMap::<String, u64>::default();
+    for name in names.filter(|name| name.len() > 8).collect::<FxHashSet<_>>() {
+        *days.entry(name.chars().filter(char::is_ascii_digit).take(8).collect()).or_default() += 1;
+    }
+    days.into_values().max().unwrap_or(1)
+}

@@ -1,0 +1,181 @@
+//! The kinds of file that are read. Each has a reader, which recognises its files and yields
+//! scripts, definitions of tables, or splits.
+
+mod dbt;
+mod ovh;
+mod shell;
+mod sql;
+
+use crate::catalog::{self, Catalog, Definition};
+use crate::config::{Config, Settings};
+use crate::engine::Engine;
+use crate::rules::Finding;
+use crate::segment::{Schedule, Split};
+use crate::source::{Failure, File, Sandbox, Script};
+use crate::value::Name;
+use anyhow::Result;
+use jiff::civil::Date;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// A file goes to the first of these that finds it to be its own.
+static FORMATS: [Format; 4] = [ovh::FORMAT, shell::FORMAT, dbt::FORMAT, sql::FORMAT];
+
+struct Format {
+    /// Whether a file of this name may be of the format.
+    fits: fn(&Path) -> bool,
+    /// Makes the reader for one project.
+    open: fn(&Site) -> Result<Box<dyn Reader>>,
+}
+
+/// A project that is being opened.
+pub(crate) struct Site<'a> {
+    pub paths: &'a [PathBuf],
+    pub sandbox: &'a Sandbox,
+    pub working_folder: &'a Path,
+}
+
+/// What decides how one file is read.
+pub(crate) struct Surroundings<'a> {
+    pub config: &'a Config,
+    pub settings: &'a Settings,
+    pub sandbox: &'a Sandbox,
+    /// Opens another file of the project, in its own encoding.
+    pub open: &'a dyn Fn(&Path) -> Option<Arc<File>>,
+    pub today: Date,
+}
+
+#[derive(Default)]
+pub(crate) struct Contents {
+    pub scripts: Vec<Script>,
+    pub splits: Vec<Split>,
+    pub schedule: Option<Schedule>,
+    /// What is wrong with the file in its host's own terms.
+    pub findings: Vec<Finding>,
+    pub notes: Vec<String>,
+    /// What opens a comment of the host, which is not in the SQL.
+    pub comment: Option<&'static str>,
+}
+
+trait Reader: Send + Sync {
+    /// Whether a file whose name fits is one for this reader, as far as its place shows.
+    fn claims(&self, _path: &Path) -> bool {
+        true
+    }
+
+    /// `None` if the text shows that the file is not of this format.
+    fn read(&self, file: &Arc<File>, around: &Surroundings) -> Result<Option<Contents>, Failure>;
+
+    /// Whether its files are code by their name alone, where others are mostly data.
+    fn is_code(&self) -> bool {
+        true
+    }
+
+    /// The engine that a file's name or place points to.
+    fn engine(&self, _path: &Path) -> Option<&'static Engine> {
+        None
+    }
+
+    /// How to search a text for the names that it may define. `None` if such files define none.
+    fn search(&self) -> Option<Search> {
+        None
+    }
+
+    fn define(&self, file: &Arc<File>, around: &Surroundings) -> Vec<Definition> {
+        let contents = self.read(file, around).ok().flatten().unwrap_or_default();
+        contents.scripts.into_iter().flat_map(catalog::definitions).collect()
+    }
+
+    /// Adds what is known of the project with no search.
+    fn declare(&self, _catalog: &mut Catalog) {}
+
+    /// Whether it holds something that was read from this file, or that depends on it.
+    fn remembers(&self, _path: &Path) -> bool {
+        false
+    }
+
+    /// Hears that a file has changed. Returns whether it matters to others.
+    fn forget(&self, _path: &Path) -> bool {
+        false
+    }
+}
+
+/// Gives `None` if a name depends on a variable or template, so that the file must be read.
+pub(crate) type Search = fn(&str, &Engine) -> Option<Vec<Name>>;
+
+/// Whether a file is worth opening, by its name.
+pub(crate) fn is_candidate(path: &Path) -> bool {
+    FORMATS.iter().any(|format| (format.fits)(path))
+}
+
+/// The readers of one project.
+pub(crate) struct Readers(Vec<Box<dyn Reader>>);
+
+impl Readers {
+    pub(crate) fn open(site: &Site) -> Result<Self> {
+        FORMATS.iter().map(|format| (format.open)(site)).collect::<Result<_>>().map(Self)
+    }
+
+    /// A file that no format fits was named by the user, and goes to the last reader, as SQL.
+    fn of<'s>(&'s self, path: &'s Path) -> impl Iterator<Item = &'s dyn Reader> {
+        let fitting = FORMATS.iter().zip(&self.0).filter(|(format, _)| (format.fits)(path));
+        let fallback = if is_candidate(path) { None } else { self.0.last() };
+        fitting
+            .map(|(_, reader)| reader)
+            .chain(fallback)
+            .map(Box::as_ref)
+            .filter(|own| own.claims(path))
+    }
+
+    pub(crate) fn read(
+        &self,
+        file: &Arc<File>,
+        around: &Surroundings,
+    ) -> Result<Option<Contents>, Failure> {
+        self.of(&file.path).find_map(|reader| reader.read(file, around).transpose()).transpose()
+    }
+
+    pub(crate) fn define(&self, file: &Arc<File>, around: &Surroundings) -> Vec<Definition> {
+        self.of(&file.path).next().map(|reader| reader.define(file, around)).unwrap_or_default()
+    }
+
+    pub(crate) fn is_code(&self, path: &Path) -> bool {
+        self.of(path).any(|reader| reader.is_code())
+    }
+
+    pub(crate) fn search(&self, path: &Path) -> Option<Search> {
+        self.of(path).next()?.search()
+    }
+
+    /// The later readers go by the extension, which says more than a folder.
+    pub(crate) fn engine(&self, path: &Path) -> Option<&'static Engine> {
+        self.0.iter().rev().find_map(|reader| reader.engine(path))
+    }
+
+    pub(crate) fn declare(&self, catalog: &mut Catalog) {
+        self.0.iter().for_each(|reader| reader.declare(catalog));
+    }
+
+    pub(crate) fn remember(&self, path: &Path) -> bool {
+        self.0.iter().any(|reader| reader.remembers(path))
+    }
+
+    pub(crate) fn forget(&self, path: &Path) -> bool {
+        self.of(path).filter(|reader| reader.forget(path)).count() > 0
+    }
+}
+
+/// Whether a file holds SQL or DDL as it stands, and is no export.
+pub(crate) fn is_sql(path: &Path) -> bool {
+    (sql::FORMAT.fits)(path)
+}
+
+/// Refuses a file that is no text.
+fn ensure_text(file: &File) -> Result<(), Failure> {
+    let Some(at) = memchr::memchr(0, file.text.as_bytes()) else { return Ok(()) };
+    Err(Failure {
+        range: at..at,
+        reason: "it holds NUL bytes, so it is binary or in another encoding".into(),
+        help: "If it is UTF-16 with no byte order mark, set `encoding = \"utf-16le\"`.",
+    })
+}

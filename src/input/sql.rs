@@ -1,0 +1,37 @@
+//! SQL files, which may be Jinja templates.
+
+use super::{Contents, Format, Reader, Search, Surroundings, ensure_text};
+use crate::catalog;
+use crate::engine::Engine;
+use crate::files::has_extension;
+use crate::source::{Failure, File, Script, jinja};
+use std::path::Path;
+use std::sync::Arc;
+
+pub(super) const FORMAT: Format = Format {
+    fits: |path| has_extension(path, &["sql", "hql", "osql", "ms", "ddl", "cql"]),
+    open: |_| Ok(Box::new(SqlFiles)),
+};
+
+struct SqlFiles;
+
+impl Reader for SqlFiles {
+    fn read(&self, file: &Arc<File>, around: &Surroundings) -> Result<Option<Contents>, Failure> {
+        ensure_text(file)?;
+        let settings = around.settings;
+        let rendered = jinja::render_file(file, &settings.variables, around.sandbox)?;
+        let scripts = vec![Script::filled(file, rendered, settings.engine, &settings.variables)?];
+        Ok(Some(Contents { scripts, comment: Some("{#"), ..Contents::default() }))
+    }
+
+    fn engine(&self, path: &Path) -> Option<&'static Engine> {
+        let mut implied = [("hql", "hive"), ("cql", "cassandra")].into_iter();
+        implied
+            .find(|(extension, _)| has_extension(path, &[extension]))
+            .map(|(_, name)| Engine::known(name))
+    }
+
+    fn search(&self) -> Option<Search> {
+        Some(|text, engine| catalog::mentions(text, engine.dialect))
+    }
+}

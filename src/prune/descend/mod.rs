@@ -1,0 +1,188 @@
+//! Walks a plan from the top, taking conditions from each query into those that it reads.
+
+mod barriers;
+mod purpose;
+mod shared;
+
+use super::condition::{Barrier, Clause, Condition};
+use super::judge::Scan;
+use super::place::{self, Placed, Placer, Role};
+use super::setup::Setup;
+use crate::engine::Support;
+use crate::plan::{
+    Body, Expr, Input, Op, Origin, Output, Query, RESULT, Select, SetKind, Source, SourceId,
+    SubqueryForm, Traits,
+};
+use crate::source::{Script, Span};
+use barriers::Barriers;
+use purpose::{Demand, Repeats};
+use shared::Uses;
+use std::sync::Arc;
+
+const MAX_VISITS: usize = 1_000_000;
+
+pub(crate) struct TooComplex;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Root {
+    Statement,
+    /// Its scans also learn whether a reader's filter could reach them.
+    View,
+}
+
+/// The scans of a query, and the scripts of the views that it reads.
+pub(crate) fn scans(
+    query: &Query,
+    setup: Setup,
+    root: Root,
+) -> Result<(Vec<Scan>, Vec<Arc<Script>>), TooComplex> {
+    let mut descent = Descent {
+        setup,
+        placer: Placer::new(setup),
+        uses: Uses::default(),
+        visits: 0,
+        view: None,
+        scans: Vec::new(),
+    };
+    let probes = if root == Root::View { probes(query, setup) } else { Vec::new() };
+    descent.visit(query, RESULT, probes, &Demand::EVERYTHING);
+    if descent.visits > MAX_VISITS {
+        return Err(TooComplex);
+    }
+    Ok((descent.scans, descent.placer.views))
+}
+
+/// A filter on each column of a view, as a reader might write. They are blocked, so none prunes.
+fn probes(view: &Query, setup: Setup) -> Vec<Condition> {
+    let nowhere = Span::default();
+    let names = view.outputs.iter().filter_map(Output::name).chain(setup.assumed_keys);
+    let probe = |name| {
+        let operands = vec![Expr::column_of(RESULT, name, nowhere), Expr::parameter("?", nowhere)];
+        let mut probe = Condition::new(&Expr::test(Op::Eq, operands, nowhere), Clause::Probe);
+        probe.block(Barrier::Limit, nowhere);
+        probe
+    };
+    names.map(probe).collect()
+}
+
+struct Descent<'p> {
+    setup: Setup<'p>,
+    placer: Placer<'p>,
+    uses: Uses,
+    visits: usize,
+    /// Where the statement names the outermost view that is being read.
+    view: Option<Span>,
+    scans: Vec<Scan>,
+}
+
+impl<'p> Descent<'p> {
+    /// `conditions` name the query's columns as those of `source`.
+    fn visit(
+        &mut self,
+        query: &'p Query,
+        source: SourceId,
+        mut conditions: Vec<Condition>,
+        demand: &Demand,
+    ) {
+        self.visits += 1;
+        if !query.may_prune || self.visits > MAX_VISITS {
+            return;
+        }
+        barriers::limit(query, &mut conditions);
+        let planner = &self.setup.engine.planner;
+        match &query.body {
+            Body::Select(select) => {
+                let conditions =
+                    Barriers::new(planner, query, select, demand).pass(source, conditions);
+                let placed = self.placer.place(select, conditions);
+                self.sources(query, select, &placed, demand);
+                self.subqueries(select, &placed);
+            }
+            Body::Set { kind, branches } => {
+                barriers::except(*kind, planner, &mut conditions);
+                for branch in branches {
+                    let own = conditions.iter().map(|each| for_branch(each, query, branch, source));
+                    let demand = match kind {
+                        SetKind::UnionAll => demand.of_branch(query, branch),
+                        _ => Demand { columns: None, repeats: Repeats::Ignored },
+                    };
+                    self.visit(branch, source, own.collect(), &demand);
+                }
+            }
+        }
+    }
+
+    fn sources(&mut self, query: &'p Query, select: &'p Select, placed: &Placed, demand: &Demand) {
+        let planner = &self.setup.engine.planner;
+        let may_stop_early = self.visits == 1 && planner.limit_stops_early != Support::No;
+        let peek = if may_stop_early { purpose::peek(query, select) } else { None };
+        let purpose = peek.unwrap_or_else(|| purpose::of(query, select, demand.repeats));
+        for (source, arrivals) in select.sources.iter().zip(placed.iter()) {
+            let Input::Query(inner, origin) = &source.input else {
+                let conditions = place::as_rescanned(&arrivals.conditions, planner);
+                self.scans.extend(Scan::new(source, &conditions, self.setup, purpose, self.view));
+                continue;
+            };
+            // Which columns are read matters only where an unread one would stop a filter.
+            let demand =
+                match inner.has_barrier && planner.drops_unused_columns_first != Support::No {
+                    true => demand.of_source(query, select, source.id),
+                    false => Demand::EVERYTHING,
+                };
+            self.placer.enter(select, placed, Role::Value);
+            self.enter(source, inner, origin, arrivals.conditions.clone(), &demand);
+            self.placer.leave();
+        }
+    }
+
+    fn subqueries(&mut self, select: &'p Select, placed: &Placed) {
+        for subquery in &select.subqueries {
+            let carried = self.placer.carry_into_list(select, placed, subquery);
+            let repeats = if subquery.form == SubqueryForm::List {
+                Repeats::Ignored
+            } else {
+                Repeats::Counted
+            };
+            self.placer.enter(select, placed, Role::of(select, subquery));
+            self.visit(&subquery.query, RESULT, carried, &Demand { columns: None, repeats });
+            self.placer.leave();
+        }
+    }
+
+    /// Goes into a derived table, CTE or view.
+    fn enter(
+        &mut self,
+        source: &Source,
+        query: &'p Query,
+        origin: &Origin,
+        mut conditions: Vec<Condition>,
+        demand: &Demand,
+    ) {
+        let planner = &self.setup.engine.planner;
+        barriers::materialized(query, origin, planner, &mut conditions);
+        barriers::unmerged(query, source.span, planner, &mut conditions);
+        if matches!(origin, Origin::Derived) {
+            return self.visit(query, source.id, conditions, demand);
+        }
+        let outer_view = self.view;
+        if let Origin::View(script) = origin {
+            self.placer.remember(script);
+            self.view.get_or_insert(source.span);
+        }
+        if self.uses.is_new(query, self.view, source.id, &mut conditions, demand) {
+            let enclosing = std::mem::take(&mut self.placer.enclosing);
+            self.visit(query, RESULT, conditions, demand);
+            self.placer.enclosing = enclosing;
+        }
+        self.view = outer_view;
+    }
+}
+
+/// Restates a condition on a set operation with the names that one branch has for its columns.
+fn for_branch(condition: &Condition, set: &Query, branch: &Query, source: SourceId) -> Condition {
+    let expr = condition.expr.replace(Traits::COLUMN, &mut |node| {
+        let column = node.as_column().filter(|column| column.source == source)?;
+        Some(Expr::column_of(source, &set.name_in(branch, &column.name), node.span))
+    });
+    Condition { expr, is_branched: true, ..condition.clone() }
+}

@@ -1,0 +1,55 @@
+//! Keys that only the query's own filters show a table to have.
+
+use crate::catalog::{Basis, Level, Table};
+use crate::engine::{Engine, Layout};
+use crate::plan::{Op, SourceId, Traits};
+use crate::prune::condition::{Clause, Condition};
+use crate::value::{Name, Unit};
+
+/// The tables behind a wildcard have partitions of their own, if a query filters on their time.
+pub(super) fn by_ingestion(
+    table: &Table,
+    source: SourceId,
+    conditions: &[Condition],
+    engine: &Engine,
+) -> Option<Table> {
+    let names = |name: &Name| {
+        let mut exprs = conditions.iter().map(|condition| &condition.expr);
+        exprs.any(|expr| expr.any_column(|column| column.source == source && column.name == name))
+    };
+    let ingestion = engine.storage.ingestion_column.as_ref()?;
+    if table.basis != Basis::Name || !names(ingestion) || table.key_columns().any(names) {
+        return None;
+    }
+    let mut table = Table { levels: Vec::new(), ..table.clone() };
+    table.partition_by_time(ingestion.clone(), None, Some(Unit::Day));
+    Some(table)
+}
+
+/// An unknown table, partitioned by the likely columns that the query filters it on.
+/// Joining on such a column says too little: small tables have them too.
+pub(super) fn by_usual_keys(
+    table: &Table,
+    source: SourceId,
+    conditions: &[Condition],
+    usual: &[Name],
+) -> Option<Table> {
+    let is_filter = |Condition { expr, clause, carried, .. }: &&Condition| {
+        *clause != Clause::Probe
+            && carried.is_none()
+            && expr.is_within(&(source..source + 1))
+            && !expr.has(Traits::FOREIGN)
+            && expr.op() != Some(Op::IsNotNull)
+    };
+    let is_filtered = |name: &&Name| {
+        conditions
+            .iter()
+            .filter(is_filter)
+            .any(|own| own.expr.any_column(|column| column.name == *name))
+    };
+    let mut keys = usual.iter().filter(is_filtered).peekable();
+    keys.peek()?;
+    let mut table = table.clone();
+    keys.for_each(|key| table.add_level(Level::on(Layout::Directory, key.clone()), None));
+    Some(table)
+}

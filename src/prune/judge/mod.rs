@@ -1,0 +1,16 @@
+//! Decides what the conditions that have reached a table do for its keys.
+
+mod allowed;
+mod assumed;
+mod cover;
+mod effect;
+mod format;
+mod reach;
+mod scan;
+mod shape;
+mod verdict;
+
+pub(crate) use cover::{Cover, Edge, Interval};
+pub(crate) use scan::{Filter, Purpose, Scan};
+pub(crate) use verdict::Cause;
+pub use verdict::Verdict;

@@ -1,0 +1,150 @@
+//! Whether a planner can match a comparison with a key: its operator, functions and types.
+
+use super::effect::{Judge, Ruling};
+use super::verdict::{Cause, Verdict, verdict};
+use crate::catalog::Table;
+use crate::engine::{Conversion, Support};
+use crate::plan::{Comparison, Expr, ExprKind, Op, Traits};
+use crate::value::{Builtin, Name, Type, Unit, Value};
+
+impl Judge<'_> {
+    /// What a comparison would do if its values were constants.
+    pub(super) fn shape<'e>(&self, comparison: &Comparison<'e>) -> Ruling<'e> {
+        let Comparison { subject, op, values } = *comparison;
+        if self.keeps_everything(comparison)
+            || matches!(op, Op::Eq | Op::Same | Op::Le | Op::Ge)
+                && values[0].fingerprint == subject.fingerprint
+        {
+            return (Verdict::Full, Some(Cause::Ineffective), None);
+        }
+        let mut doubts = vec![self.conversion(comparison)];
+        if !self.matching.evaluates {
+            if values.iter().any(|value| self.names_key(value)) {
+                return (Verdict::Full, Some(Cause::NonConstant), Some(&values[0]));
+            }
+            let cause = if op.is_exclusion() { Cause::Ineffective } else { Cause::Operator };
+            doubts.push((verdict(self.sees_through(subject)), Cause::Wrapped, Some(&**subject)));
+            doubts.push((verdict(self.supports(comparison)), cause, None));
+        }
+        let (verdict, cause, culprit) = doubts
+            .into_iter()
+            .rev()
+            .max_by_key(|doubt| (doubt.0, doubt.2.is_some() && doubt.1 == Cause::Conversion))
+            .expect("there is one");
+        match verdict {
+            Verdict::Pruned if op.is_exclusion() => (verdict, Some(Cause::Ineffective), None),
+            Verdict::Pruned if cause != Cause::Conversion || culprit.is_none() => {
+                (verdict, None, None)
+            }
+            _ => (verdict, Some(cause), culprit),
+        }
+    }
+
+    fn keeps_everything(&self, comparison: &Comparison) -> bool {
+        let value = comparison.values.first().and_then(|value| value.as_literal());
+        let is_dated = comparison
+            .subject
+            .as_column()
+            .is_some_and(|column| is_date_key(self.table, &column.name));
+        match (comparison.op, value) {
+            (Op::IsNotNull, _) => true,
+            (Op::Like, Some(Value::Text(pattern))) => pattern.chars().all(|symbol| symbol == '%'),
+            (Op::Gt | Op::Ge, Some(Value::Text(text))) => {
+                text.is_empty()
+                    || is_dated && text.chars().all(|c| c == '0' || c == '-')
+                    || is_dated && text == "1"
+            }
+            (Op::Gt | Op::Ge, Some(Value::Integer(..=1))) => {
+                is_dated && self.table.levels.len() == 1
+            }
+            _ => false,
+        }
+    }
+
+    fn supports(&self, comparison: &Comparison) -> Support {
+        let matching = self.matching;
+        match comparison.op {
+            Op::Eq | Op::IsNull => Support::Yes,
+            Op::In
+                if comparison.values.len() == 1
+                    && comparison.values[0].builtin() != Some(Builtin::Elements) =>
+            {
+                Support::Yes
+            }
+            Op::In => matching.lists,
+            Op::Same => matching.null_safe_equal,
+            Op::Ne | Op::NotIn => matching.not_equal,
+            Op::Like => match comparison.values[0].as_literal().and_then(Value::as_text) {
+                Some(pattern) if pattern.starts_with(['%', '_']) => matching.other_functions,
+                _ if self.type_of(comparison.subject).is_some_and(|kind| kind != Type::Text) => {
+                    matching.other_functions
+                }
+                _ => matching.prefix_like,
+            },
+            Op::Distinct | Op::NotLike | Op::IsNotNull => Support::No,
+            Op::Lt | Op::Le | Op::Gt | Op::Ge | Op::Between | Op::NotBetween => matching.ranges,
+        }
+    }
+
+    fn sees_through(&self, subject: &Expr) -> Support {
+        if self.is_key(subject) {
+            return Support::Yes;
+        }
+        let (ExprKind::Call(call), Some(inner)) =
+            (&subject.kind, subject.args.iter().find(|arg| self.names_key(arg)))
+        else {
+            return self.matching.other_functions;
+        };
+        // A cast to the type that the key has is dropped, unless it gives a length.
+        let is_idle = call.name == "cast"
+            && subject.args.len() == 2
+            && self.type_of(inner).is_some_and(|kind| {
+                matches!(kind, Type::Date | Type::Text)
+                    && subject.builtin() == Some(Builtin::Cast(kind))
+            });
+        let has_own_unit =
+            || subject.text_arguments().any(|unit| Unit::parse(unit) == self.level.grain);
+        let is_listed =
+            self.matching.through.iter().any(|entry| match entry.strip_suffix(":own-unit") {
+                Some(name) => name == call.name && has_own_unit(),
+                None => subject.is_call_of(entry),
+            });
+        if is_idle || is_listed { self.sees_through(inner) } else { self.matching.other_functions }
+    }
+
+    fn conversion<'e>(&self, comparison: &Comparison<'e>) -> (Verdict, Cause, Option<&'e Expr>) {
+        let key =
+            if self.is_key(comparison.subject) { self.type_of(comparison.subject) } else { None };
+        let converted = comparison.values.iter().find_map(|value| {
+            let conversion = match (key?, self.type_of(value)?) {
+                (Type::Text, Type::Integer | Type::Decimal) => self.planner.text_key_with_number,
+                (Type::Integer, Type::Decimal) => self.planner.integer_key_with_decimal,
+                (Type::Date, Type::Datetime | Type::Timestamp) if !value.has(Traits::CLOCK) => {
+                    self.planner.date_key_with_timestamp
+                }
+                (Type::Integer, Type::Text) if self.keys[0].expression.is_some() => {
+                    self.planner.numeric_expression_with_text
+                }
+                _ => Conversion::Prunes,
+            };
+            (conversion != Conversion::Prunes).then_some((conversion, &**value))
+        });
+        let verdict = match converted {
+            Some((Conversion::Full, _)) => Verdict::Full,
+            Some((Conversion::Unknown, _)) => Verdict::Unknown,
+            _ => Verdict::Pruned,
+        };
+        (verdict, Cause::Conversion, converted.map(|(_, value)| value))
+    }
+}
+
+/// Whether a key's values are days or coarser dates, by its type or else its name.
+pub(super) fn is_date_key(table: &Table, key: &Name) -> bool {
+    const WORDS: [&str; 13] = [
+        "ds", "dt", "pt", "date", "day", "month", "year", "ym", "ymd", "bizdate", "snapshot",
+        "suffix", "week",
+    ];
+    table.type_of(key).is_some_and(Type::is_temporal)
+        || key.ends_with("date")
+        || key.split('_').any(|word| WORDS.contains(&word))
+}

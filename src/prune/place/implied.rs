@@ -1,0 +1,77 @@
+//! The filters that follow from an OR, and that can go where the whole OR cannot.
+
+use crate::engine::{Planner, Support};
+use crate::plan::{Expr, ExprKind, Node, Predicate, Traits};
+use crate::prune::condition::{Barrier, Clause, Condition};
+
+/// Planners give up on larger ones too.
+const MAX_BRANCHES: usize = 64;
+
+/// The ANDed conditions of a clause, and those that they imply.
+pub(in crate::prune) fn conditions(
+    filter: &Option<Predicate>,
+    clause: Clause,
+    planner: &Planner,
+) -> Vec<Condition> {
+    let written = Predicate::conjuncts(filter);
+    let mut conditions: Vec<_> = written.iter().map(|expr| Condition::new(expr, clause)).collect();
+    for or in written
+        .iter()
+        .filter(|expr| matches!(expr.kind, ExprKind::Or) && expr.args.len() <= MAX_BRANCHES)
+    {
+        let first = or.args[0].conjuncts();
+        let is_common = |term: &&Node| {
+            or.args[1..].iter().all(|branch| {
+                branch.conjuncts().iter().any(|own| own.fingerprint == term.fingerprint)
+            })
+        };
+        let mut implied: Vec<_> =
+            first.iter().filter(is_common).map(|term| (term.clone(), Support::Yes)).collect();
+        let is_allowed = if or.has_unevaluated_call() {
+            planner.pushes_past_nondeterminism
+        } else {
+            Support::Yes
+        };
+        let splits = planner.splits_or_by_column.max(is_allowed);
+        if splits != Support::No {
+            implied.extend(
+                first.iter().filter_map(|term| Some((on_column(or, sole_column(term)?)?, splits))),
+            );
+        }
+        implied
+            .retain(|(expr, _)| expr.fingerprint != or.fingerprint && !expr.has(Traits::VOLATILE));
+        for (expr, is_drawn) in implied {
+            let mut condition =
+                Condition { span: or.span, is_implied: true, ..Condition::new(&expr, clause) };
+            condition.pass(is_drawn, Barrier::Or, or.span);
+            conditions.push(condition);
+        }
+    }
+    conditions
+}
+
+/// The fingerprint of the one column that an expression depends on.
+fn sole_column(expr: &Expr) -> Option<u64> {
+    let column = expr.first_column()?;
+    let is_alone = !expr.has(Traits::AGGREGATE | Traits::WINDOW | Traits::SUBQUERY)
+        && !expr.any_column(|other| Some(other) != column.as_column());
+    is_alone.then_some(column.fingerprint)
+}
+
+/// What every branch says of one column.
+fn on_column(or: &Node, column: u64) -> Option<Node> {
+    let narrowed = |branch: &Node| {
+        let terms: Vec<_> = branch
+            .conjuncts()
+            .iter()
+            .filter(|term| sole_column(term) == Some(column))
+            .cloned()
+            .collect();
+        (!terms.is_empty()).then(|| Expr::junction(ExprKind::And, terms, branch.span))
+    };
+    Some(Expr::junction(
+        ExprKind::Or,
+        or.args.iter().map(narrowed).collect::<Option<Vec<_>>>()?,
+        or.span,
+    ))
+}

@@ -1,0 +1,286 @@
+//! Hands each condition of a select down its joins, to the sources that it names.
+
+use super::implied;
+use crate::engine::{Narrowing, Planner, Support};
+use crate::plan::{
+    Column, Expr, ExprKind, From, Join, JoinKind, Select, SourceId, SubqueryForm, Traits,
+};
+use crate::prune::condition::{Barrier, Clause, Condition, Crossing, JoinSite};
+use crate::prune::values::rejects_nulls;
+use crate::source::Span;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// What has reached one source.
+#[derive(Clone, Default)]
+pub(in crate::prune) struct Arrivals {
+    pub conditions: Vec<Condition>,
+    /// The innermost side of an outer join on which it is still padded with NULLs.
+    pub padded_within: Option<Range<SourceId>>,
+    /// It is still padded when the planner first carries filters.
+    pub is_narrowed_late: bool,
+    /// As written, it is on the padded side of an outer join.
+    is_padded: bool,
+}
+
+pub(super) fn distribute(
+    select: &Select,
+    conditions: Vec<Condition>,
+    planner: &Planner,
+) -> Vec<Arrivals> {
+    let mut joins =
+        Joins { select, planner, arrivals: vec![Arrivals::default(); select.sources.len()] };
+    if let Some(from) = &select.from {
+        joins.descend(from, Arrivals { conditions, ..Arrivals::default() });
+    }
+    joins.arrivals
+}
+
+struct Joins<'a> {
+    select: &'a Select,
+    planner: &'a Planner,
+    arrivals: Vec<Arrivals>,
+}
+
+/// One input of a join.
+struct Side<'a> {
+    from: &'a From,
+    sources: &'a Range<SourceId>,
+    /// As written: unmatched rows of the other side come out with NULLs for this one.
+    is_padded: bool,
+    /// Whether the planner finds that those rows are discarded anyway.
+    is_narrowed: Support,
+    is_narrowed_late: bool,
+}
+
+impl Side<'_> {
+    fn is_reachable(&self) -> Support {
+        if self.is_padded { self.is_narrowed } else { Support::Yes }
+    }
+}
+
+impl Joins<'_> {
+    fn descend(&mut self, from: &From, above: Arrivals) {
+        let join = match from {
+            From::Source(index) => return self.arrivals[*index] = above,
+            From::Join(join) => join,
+        };
+        let left = self.side(join, JoinKind::Right, &above.conditions);
+        let right = self.side(join, JoinKind::Left, &above.conditions);
+        let on = implied::conditions(&join.on, Clause::On, self.planner);
+        for (side, other) in [(&left, &right), (&right, &left)] {
+            let concerns =
+                |own: &&Condition| own.expr.mentions(side.sources) || own.expr.is_constant();
+            let mut conditions: Vec<_> =
+                above.conditions.iter().filter(concerns).cloned().collect();
+            if side.is_padded && !conditions.is_empty() {
+                self.padded_side(join, side, &mut conditions, &above);
+            }
+            for condition in &mut conditions {
+                self.or_over_both_sides(condition, join, [side, other]);
+                cross(condition, JoinKind::Inner, side, other);
+            }
+            let own = on.iter().filter(concerns).cloned();
+            conditions
+                .extend(own.filter_map(|own| self.on_condition(own, join, [side, other], &above)));
+            let is_still_padded = side.is_reachable() == Support::No;
+            let arrivals = Arrivals {
+                conditions,
+                padded_within: if is_still_padded {
+                    Some(side.sources.clone())
+                } else {
+                    above.padded_within.clone()
+                },
+                is_narrowed_late: above.is_narrowed_late || side.is_narrowed_late,
+                is_padded: above.is_padded || side.is_padded,
+            };
+            self.descend(side.from, arrivals);
+        }
+    }
+
+    /// The side of a join that one of kind `padder` would pad.
+    fn side<'j>(&self, join: &'j Join, padder: JoinKind, above: &[Condition]) -> Side<'j> {
+        let (from, sources) = match padder {
+            JoinKind::Right => (&join.left, &join.left_sources),
+            _ => (&join.right, &join.right_sources),
+        };
+        let is_padded = join.kind == padder || join.kind == JoinKind::Full;
+        let mut side =
+            Side { from, sources, is_padded, is_narrowed: Support::No, is_narrowed_late: false };
+        if is_padded {
+            self.narrow(&mut side, above);
+        }
+        side
+    }
+
+    /// ```sql
+    /// SELECT * FROM a LEFT JOIN b ON a.id = b.id WHERE b.n > 0
+    /// -- No padded row survives, so this is an inner join.
+    /// ```
+    fn narrow(&self, side: &mut Side, above: &[Condition]) {
+        let (narrowing, sources) = (self.planner.narrowing, side.sources);
+        let is_used = |condition: &Condition| {
+            let arrives = if condition.is_live() { Support::Yes } else { Support::Unknown };
+            arrives.max(self.looks_into(condition, sources)).max(self.is_in_time(condition))
+        };
+        let is_first_hand = |condition: &Condition| {
+            condition.clause != Clause::On
+                && condition.crossing.is_none()
+                && condition.carried.is_none()
+                && !condition.is_late
+        };
+        let rejecting = above.iter().filter(|condition| {
+            !condition.is_surely_blocked()
+                && is_used(condition) != Support::No
+                && rejects_nulls(&condition.expr, sources, narrowing)
+        });
+        let best = rejecting.max_by_key(|own| (is_used(own) == Support::Yes, is_first_hand(own)));
+        let asks_udf = |Condition { expr, obstacle, .. }: &Condition| {
+            obstacle.is_none()
+                && expr.has(Traits::UDF)
+                && expr.mentions(sources)
+                && expr.is_within(sources)
+        };
+        side.is_narrowed = match (narrowing, best) {
+            // The planner calls the function with NULL to find out.
+            (Narrowing::Evaluated, None) if above.iter().any(asks_udf) => Support::Unknown,
+            (Narrowing::Never, _) | (_, None) => Support::No,
+            (Narrowing::Unknown, _) => Support::Unknown,
+            (Narrowing::Strict | Narrowing::Evaluated, Some(condition)) => is_used(condition),
+        };
+        side.is_narrowed_late = self.planner.repeats_inference != Support::Yes
+            && best.is_some_and(|condition| {
+                !is_first_hand(condition)
+                    && (condition.carried.is_some()
+                        || !condition.expr.is_within(sources)
+                        || condition.is_late)
+            });
+    }
+
+    /// Whether the planner takes an OR apart at an outer join, where it names other tables too.
+    fn looks_into(&self, condition: &Condition, sources: &Range<SourceId>) -> Support {
+        let is_mixed_or =
+            matches!(condition.expr.kind, ExprKind::Or) && !condition.expr.is_within(sources);
+        if is_mixed_or { self.planner.splits_or_at_outer_joins } else { Support::Yes }
+    }
+
+    /// A test that becomes a join may do so only after outer joins have been narrowed.
+    fn is_in_time(&self, condition: &Condition) -> Support {
+        let is_joined = &mut |node: &Expr| {
+            node.as_subquery().is_some_and(|own| own.form != SubqueryForm::Scalar)
+        };
+        let is_outer = |column: &Column| self.select.source(column.source).is_none();
+        let is_below_grouping = self.select.grouping.is_some() && condition.clause == Clause::Where;
+        let becomes_join = condition.expr.find(Traits::SUBQUERY, is_joined).is_some()
+            || !is_below_grouping && condition.expr.any_column(is_outer);
+        if becomes_join { self.planner.narrows_by_subqueries } else { Support::Yes }
+    }
+
+    fn site(&self, join: &Join, rejecting: Vec<Span>, above: &Arrivals) -> Arc<JoinSite> {
+        Arc::new(JoinSite {
+            kind: join.kind,
+            span: join.span,
+            on: join.on.clone(),
+            filter: self.select.filter.clone(),
+            from: self.select.from_span,
+            rejecting,
+            is_padded_above: above.is_padded,
+        })
+    }
+
+    /// ```sql
+    /// SELECT * FROM a LEFT JOIN b ON a.id = b.id WHERE b.ds = '1' OR b.ds IS NULL
+    /// -- Filtering `b` first would turn its other days' matches into padded rows, which pass.
+    /// ```
+    fn padded_side(
+        &self,
+        join: &Join,
+        side: &Side,
+        conditions: &mut [Condition],
+        above: &Arrivals,
+    ) {
+        let rejecting = conditions.iter().filter(|condition| {
+            !matches!(condition.barrier(), Some(Barrier::PreservedSide(_)))
+                && rejects_nulls(&condition.expr, side.sources, Narrowing::Evaluated)
+        });
+        let site = self.site(join, rejecting.map(|condition| condition.span).collect(), above);
+        for condition in conditions {
+            if condition.clause == Clause::Where && condition.carried.is_none() {
+                condition.padding = Some(site.clone());
+            }
+            // Subqueries are made joins while this join is still an outer one.
+            condition.rescan = None;
+            condition.is_late |= side.is_narrowed_late && condition.crossing.is_none();
+            condition.pass(side.is_narrowed, Barrier::PaddedSide, join.span);
+        }
+    }
+
+    /// ```sql
+    /// SELECT * FROM a LEFT JOIN b ON a.id = b.id WHERE a.ds = '1' AND b.n = 1 OR a.ds = '2'
+    /// -- `a.ds IN ('1', '2')` follows, but Spark draws it only from the condition of a join.
+    /// ```
+    fn or_over_both_sides(
+        &self,
+        condition: &mut Condition,
+        join: &Join,
+        [side, other]: [&Side; 2],
+    ) {
+        let stays_outer = [side, other].iter().any(|side| side.is_reachable() == Support::No);
+        if stays_outer && condition.expr.mentions(other.sources) {
+            condition.pass(
+                self.looks_into(condition, side.sources),
+                Barrier::PaddedSide,
+                join.span,
+            );
+        }
+    }
+
+    /// ```sql
+    /// SELECT * FROM a LEFT JOIN b ON a.id = b.id AND a.ds = '1'
+    /// -- The other days of `a` are kept too, with no match.
+    /// ```
+    fn on_condition(
+        &self,
+        mut condition: Condition,
+        join: &Join,
+        [side, other]: [&Side; 2],
+        above: &Arrivals,
+    ) -> Option<Condition> {
+        // An anti join keeps exactly the rows of its left side that match nothing.
+        let is_anti_left = join.kind == JoinKind::Anti && *side.sources == join.left_sources;
+        let mut applies = if is_anti_left { Support::No } else { other.is_reachable() };
+        if applies != Support::Yes && condition.expr.is_constant() {
+            return None;
+        }
+        if condition.expr.is_within(side.sources) {
+            applies = applies.min(self.planner.on_prunes_preserved_side);
+        }
+        if applies != Support::Yes {
+            condition.pass(
+                applies,
+                Barrier::PreservedSide(self.site(join, Vec::new(), above)),
+                join.span,
+            );
+        }
+        if side.is_reachable() != Support::Yes {
+            condition.pass(self.planner.on_prunes_padded_side, Barrier::PaddedSide, join.span);
+        }
+        condition.is_late = other.is_narrowed_late;
+        let is_outer = side.is_reachable() != Support::Yes || side.is_narrowed_late;
+        let kind = match join.kind {
+            _ if is_outer => JoinKind::Left,
+            JoinKind::Anti => JoinKind::Anti,
+            _ => JoinKind::Inner,
+        };
+        cross(&mut condition, kind, side, other);
+        Some(condition)
+    }
+}
+
+fn cross(condition: &mut Condition, kind: JoinKind, side: &Side, other: &Side) {
+    if condition.crossing.is_none() && condition.expr.mentions(other.sources) {
+        let sources =
+            side.sources.start.min(other.sources.start)..side.sources.end.max(other.sources.end);
+        condition.crossing = Some(Crossing { kind, sources, is_out_of_subquery: false });
+    }
+}

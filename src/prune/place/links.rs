@@ -1,0 +1,72 @@
+//! The equalities along which filters can travel.
+
+use super::joins::Arrivals;
+use crate::plan::{Expr, JoinKind, Node, Op, Select, SourceId, Traits};
+use crate::prune::condition::Condition;
+use std::ops::Range;
+
+/// An equality, seen from the source that may gain filters by it.
+pub(super) struct Link {
+    pub to: usize,
+    pub column: Node,
+    /// A column or an IN subquery.
+    pub from: Node,
+    pub equality: Condition,
+}
+
+impl Link {
+    pub(super) fn is_outer(&self) -> bool {
+        let crossing = self.equality.crossing.as_ref();
+        crossing.is_some_and(|crossing| matches!(crossing.kind, JoinKind::Left | JoinKind::Anti))
+    }
+
+    pub(super) fn is_inner(&self) -> bool {
+        self.equality.crossing.as_ref().is_some_and(|crossing| crossing.kind == JoinKind::Inner)
+    }
+
+    /// The sources of its join.
+    pub(super) fn within(&self) -> Range<SourceId> {
+        self.equality
+            .crossing
+            .as_ref()
+            .map_or(0..SourceId::MAX, |crossing| crossing.sources.clone())
+    }
+}
+
+/// The operands of `column = column`, `column = f(column)` or `column IN (subquery)`.
+pub(super) fn equality(expr: &Expr) -> Option<[&Node; 2]> {
+    match (expr.op()?, &expr.args[..]) {
+        (Op::Eq, [a, b])
+            if [a, b].iter().all(|side| side.sources.len() == 1)
+                && [a, b].iter().any(|side| side.as_column().is_some()) =>
+        {
+            Some([a, b])
+        }
+        (Op::In, [a, b]) if a.as_column().is_some() && b.as_subquery().is_some() => Some([a, b]),
+        _ => None,
+    }
+}
+
+pub(super) fn find(select: &Select, placed: &[Arrivals]) -> Vec<Link> {
+    let mut links = Vec::new();
+    for (to, (source, arrivals)) in select.sources.iter().zip(placed).enumerate() {
+        let is_own = |column: &Node| {
+            column.sources == (source.id..source.id + 1)
+                && !column.has(Traits::VOLATILE | Traits::FOREIGN | Traits::SUBQUERY)
+        };
+        for condition in arrivals.conditions.iter().filter(|own| !own.is_surely_blocked()) {
+            let sides = equality(&condition.expr).into_iter().flat_map(|[a, b]| [(a, b), (b, a)]);
+            for (column, from) in
+                sides.filter(|(column, from)| is_own(column) && from.args.is_empty())
+            {
+                links.push(Link {
+                    to,
+                    column: column.clone(),
+                    from: from.clone(),
+                    equality: condition.clone(),
+                });
+            }
+        }
+    }
+    links
+}

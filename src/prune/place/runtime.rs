@@ -1,0 +1,98 @@
+//! Which joins can hand a table its key values while the query runs.
+
+use super::Placer;
+use super::joins::Arrivals;
+use super::subqueries::Role;
+use crate::engine::{Runtime, Switch};
+use crate::plan::{Body, Column, Expr, Input, JoinKind, Op, Query, Select, Traits};
+use crate::prune::condition::Condition;
+use crate::value::Name;
+
+impl<'p> Placer<'p> {
+    /// Marks the join conditions whose other side is filtered, and so has few values to offer.
+    pub(super) fn feed(&mut self, select: &'p Select, placed: &mut [Arrivals]) {
+        let planner = self.planner;
+        let is_switched_on = self.setup.switches.contains(&Switch::RuntimeJoins);
+        let is_correlated =
+            self.enclosing.last().is_some_and(|enclosing| enclosing.role == Role::Value);
+        let mut has_news = true;
+        while std::mem::take(&mut has_news) {
+            for (index, source) in select.sources.iter().enumerate() {
+                for at in 0..placed[index].conditions.len() {
+                    let condition = &placed[index].conditions[at];
+                    let is_other = &mut |node: &Expr| {
+                        node.as_column().is_some_and(|column| column.source != source.id)
+                    };
+                    let runtime = match condition.crossing.as_ref().map(|crossing| crossing.kind) {
+                        Some(JoinKind::Inner) if is_switched_on => Runtime::Possible,
+                        Some(JoinKind::Inner | JoinKind::Semi) => planner.runtime_inner_joins,
+                        Some(JoinKind::Left) => planner.runtime_outer_joins,
+                        None if is_correlated => planner.runtime_correlations,
+                        _ => Runtime::Never,
+                    };
+                    if runtime == Runtime::Never || condition.feed != Runtime::Never {
+                        continue;
+                    }
+                    let Some(other) = condition
+                        .expr
+                        .find(Traits::COLUMN, is_other)
+                        .and_then(Expr::as_column)
+                        .cloned()
+                    else {
+                        continue;
+                    };
+                    if condition.crossing.is_none() || self.is_selective(select, placed, &other) {
+                        placed[index].conditions[at].feed = runtime;
+                        has_news = true;
+                    }
+                }
+            }
+        }
+    }
+
+    fn is_selective(&mut self, select: &'p Select, placed: &[Arrivals], column: &Column) -> bool {
+        let Some((home, elsewhere)) = self.home(select, column) else { return false };
+        let index = home.index_of(column.source).expect("it is the column's home");
+        let input = &home.sources[index].input;
+        // A filter on another column of a partitioned table usually leaves rows in every partition.
+        let is_spread = match input {
+            Input::Table(table) => table.is_key(&column.name),
+            Input::Query(query, _) => query.may_prune,
+        };
+        let narrows = |condition: &Condition| {
+            let is_local = condition.expr.is_within(&(column.source..column.source + 1))
+                && !condition.expr.has(Traits::FOREIGN);
+            condition.is_live()
+                && (is_local || condition.feed != Runtime::Never)
+                && condition.expr.op() != Some(Op::IsNotNull)
+                && condition.expr.any_column(|own| own == column || !is_spread)
+        };
+        elsewhere.as_deref().unwrap_or(placed)[index].conditions.iter().any(narrows)
+            || match input {
+                Input::Table(table) => table.is_unknown() || table.name.is_empty(),
+                Input::Query(query, _) => self.is_selective_output(query, &column.name),
+            }
+    }
+
+    pub(super) fn is_selective_output(&mut self, query: &'p Query, name: &Name) -> bool {
+        let key = (std::ptr::from_ref(query), name.clone());
+        if let Some(known) = self.selective_outputs.get(&key) {
+            return *known;
+        }
+        let is_selective = match &query.body {
+            Body::Set { branches, .. } => branches
+                .iter()
+                .all(|branch| self.is_selective_output(branch, &query.name_in(branch, name))),
+            Body::Select(select) => query.output(name, select.from_span).is_none_or(|output| {
+                let first = output.first_column().and_then(Expr::as_column);
+                let placed = self.placed_alone(select);
+                output.has(Traits::AGGREGATE)
+                    || first.is_none_or(|column| self.is_selective(select, &placed, column))
+            }),
+        };
+        *self
+            .selective_outputs
+            .entry(key)
+            .or_insert(is_selective || query.limit.is_some() && query.is_ordered)
+    }
+}

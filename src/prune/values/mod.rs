@@ -1,0 +1,8 @@
+//! What expressions come to: their values, and the values of a key behind a function.
+
+mod evaluate;
+mod inverse;
+
+pub(crate) use evaluate::Bindings;
+pub(super) use evaluate::rejects_nulls;
+pub(crate) use inverse::Inverse;

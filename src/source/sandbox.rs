@@ -1,0 +1,40 @@
+//! A project's other files, for templates and scripts. Nothing outside the project is given out.
+
+use super::File;
+use crate::files::{Files, Walk, absolute, in_order};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub(crate) struct Sandbox {
+    files: Arc<dyn Files>,
+    roots: Arc<[PathBuf]>,
+}
+
+impl Sandbox {
+    pub(crate) fn new(files: Arc<dyn Files>, roots: &[PathBuf]) -> Self {
+        Self { files, roots: roots.into() }
+    }
+
+    /// Links are followed first, so that none leads out of the project.
+    fn holds(&self, path: &Path) -> bool {
+        self.files.real(path).is_ok_and(|path| {
+            let is_below =
+                |root: &PathBuf| self.files.real(root).is_ok_and(|root| path.starts_with(root));
+            self.roots.iter().any(|root| path.starts_with(root) || is_below(root))
+        })
+    }
+
+    pub(crate) fn read(&self, path: &Path) -> Option<Arc<File>> {
+        (self.holds(path) && self.files.is_file(path))
+            .then(|| File::open(&*self.files, path, encoding_rs::UTF_8).ok())?
+    }
+
+    /// Every file below a folder, in order, whether or not git ignores it.
+    pub(crate) fn list(&self, folder: &Path) -> Vec<PathBuf> {
+        if !self.holds(folder) {
+            return Vec::new();
+        }
+        in_order(self.files.walk(&absolute(folder, folder), Walk::Everything).files)
+    }
+}

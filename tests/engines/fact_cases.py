@@ -1,0 +1,64 @@
+"""Shapes that each tell one fact of a profile from its opposite."""
+
+from collections.abc import Iterator
+
+from cases import BY_ID, DAY, PAIR, Case
+
+RANKED = "row_number() OVER (PARTITION BY {} ORDER BY amount) AS rn FROM orders) d"
+OR_BY_COLUMN = "{0}ds = '20150801' AND {1} > 1 OR {0}ds = '20150802' AND {1} > 2"
+
+_PLANS = {
+    "carried-into-in-list": f"SELECT o.order_id FROM orders o WHERE o.ds = {DAY}"
+    " AND o.ds IN (SELECT s.ds FROM sellers s)",
+    "carried-out-of-in-list": "SELECT o.order_id FROM orders o"
+    f" WHERE o.ds IN (SELECT s.ds FROM sellers s WHERE s.ds = {DAY})",
+    "carried-into-scalar": f"SELECT o.order_id FROM orders o WHERE o.ds = {DAY}"
+    " AND o.amount <= (SELECT max(s.user_id) FROM sellers s WHERE s.ds = o.ds)",
+    "carried-out-of-grouped": "SELECT o.order_id FROM orders o JOIN (SELECT ds, max(name) AS n"
+    f" FROM sellers WHERE ds = {DAY} GROUP BY ds) d ON o.ds = d.ds",
+    "carried-out-of-limited": "SELECT o.order_id FROM orders o JOIN (SELECT ds, user_id"
+    f" FROM sellers WHERE ds = {DAY} LIMIT 1000000) d ON o.ds = d.ds AND o.order_id = d.user_id",
+    "constant-in-inequality": f"{PAIR}JOIN sellers s ON {BY_ID} AND s.ds <= o.ds WHERE o.ds = {DAY}",
+    "constant-row-joined": f"SELECT o.order_id FROM orders o JOIN (SELECT {DAY} AS day FROM calendar) d"
+    " ON o.ds = d.day",
+    "correlated-by-inequality": f"SELECT o.order_id FROM orders o WHERE o.ds = {DAY}"
+    " AND o.amount <= (SELECT max(s.user_id) FROM sellers s WHERE s.user_id >= o.seller_id)",
+    "unread-window": "SELECT order_id FROM (SELECT order_id, ds, "
+    + RANKED.format("order_id")
+    + f" WHERE ds = {DAY}",
+    "aliased-window-key": "SELECT order_id, rn FROM (SELECT order_id, ds AS day, "
+    + RANKED.format("ds")
+    + f" WHERE day >= {DAY}",
+    "or-split-below-window": "SELECT order_id, rn FROM (SELECT order_id, ds, "
+    + RANKED.format("ds")
+    + f" WHERE {OR_BY_COLUMN.format('', 'rn')}",
+    "or-split-at-outer-join": f"{PAIR}LEFT JOIN sellers s ON {BY_ID}"
+    f" WHERE {OR_BY_COLUMN.format('o.', 'coalesce(s.user_id, 5)')}",
+    "narrowed-by-in-subquery": f"{PAIR}LEFT JOIN sellers s ON {BY_ID} AND o.ds = {DAY}"
+    " WHERE s.ds IN (SELECT c.ds FROM calendar c)",
+    "key-in-every-grouping-set": "SELECT total FROM (SELECT ds, note, sum(amount) AS total FROM orders"
+    f" GROUP BY GROUPING SETS ((ds, note), (ds))) d WHERE ds = {DAY}",
+    "except-filtered-outside": "SELECT id FROM (SELECT order_id AS id, ds FROM orders $except_distinct"
+    f" SELECT user_id + 9, ds FROM sellers) d WHERE ds = {DAY}",
+    "range-joined-at-run-time": "SELECT o.order_id FROM orders o JOIN calendar c ON o.ds >= c.ds"
+    " WHERE c.is_holiday = 1",
+    "literal-beside-clock": "SELECT order_id FROM orders WHERE ds >= '20150730' AND ds = $ds_days_ago",
+}
+
+_LAYOUTS = {
+    "hash-in-list": "visit_id FROM visits WHERE user_id IN (7, 9)",
+    "hash-or": "visit_id FROM visits WHERE user_id = 7 OR user_id = 9",
+    "hash-not-equal": "visit_id FROM visits WHERE user_id <> 7",
+    "hash-open-range": "visit_id FROM visits WHERE user_id >= 7",
+    "hash-null-safe": "visit_id FROM visits WHERE user_id $null_safe_eq 7",
+    "hash-function": "visit_id FROM visits WHERE abs(user_id) = 7",
+    "range-in-list": "hits FROM metrics WHERE day_id IN (20150801, 20150803)",
+    "range-or": "hits FROM metrics WHERE day_id = 20150801 OR day_id = 20150803",
+    "range-null-safe": "hits FROM metrics WHERE day_id $null_safe_eq 20150801",
+    "range-decimal": "hits FROM metrics WHERE day_id = 20150801.0",
+}
+
+
+def fact_cases() -> Iterator[Case]:
+    yield from (Case(name, "fact", sql) for name, sql in _PLANS.items())
+    yield from (Case(name, "fact", f"SELECT {sql}") for name, sql in _LAYOUTS.items())
