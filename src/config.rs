@@ -45,6 +45,9 @@ pub(crate) struct Config {
     variables: BTreeMap<String, Variable>,
     /// What SQL does not show of user functions.
     pub functions: BTreeMap<String, Udf>,
+    /// A team's own shell commands that run SQL, each with its engine.
+    #[schemars(with = "BTreeMap<String, String>")]
+    commands: BTreeMap<String, Checked<&'static Engine>>,
     /// The partition keys of tables, by name or glob.
     #[schemars(with = "BTreeMap<String, Declaration>")]
     pub tables: BTreeMap<TableGlob, Declaration>,
@@ -173,6 +176,10 @@ impl Config {
             variables,
             rules: rules.map(|(rule, level)| (rule.0, *level)).collect(),
         }
+    }
+
+    pub(crate) fn command(&self, name: &str) -> Option<&'static Engine> {
+        self.commands.get(name).map(|engine| engine.0)
     }
 
     pub(crate) fn assumed_keys(&self, engine: &Engine) -> Vec<Name> {

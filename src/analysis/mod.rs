@@ -5,14 +5,17 @@ mod record;
 pub(crate) use record::Record;
 pub use record::ScanReport;
 
+use crate::catalog::Table;
 use crate::config::Config;
 use crate::engine::Switch;
-use crate::plan::{self, Environment, Op, Query};
-use crate::prune::{self, Cause, Root, Scan, Setup};
-use crate::rules::Context;
-use crate::source::Script;
+use crate::plan::{self, Environment, Op, Output, Query, Traits};
+use crate::prune::{self, Cause, Reads, Root, Scan, Setup, Verdict};
+use crate::rules::habit::{self, Habit, Manner};
+use crate::rules::{Context, Finding};
 use crate::source::dbt::Materialization;
-use crate::syntax::{self, Branch, Cursor, SyntaxError, Token, Verb, Write};
+use crate::source::{Script, Span};
+use crate::syntax::{self, Branch, Cursor, Extent, SyntaxError, Token, Verb, Write};
+use crate::value::Name;
 use jiff::civil::Date;
 use std::sync::Arc;
 
@@ -25,6 +28,8 @@ pub(crate) struct Subject<'a> {
     pub statement: Cursor<'a>,
     /// The CREATE that it is the query of.
     pub definition: Option<Write<'a>>,
+    /// The tables that the script has emptied before it.
+    pub emptied: &'a [Vec<Name>],
 }
 
 /// What holds while a statement runs.
@@ -44,7 +49,9 @@ pub(crate) struct Analysis<'a> {
     write: Write<'a>,
     pub query: Query,
     pub scans: Vec<Scan>,
+    unfiltered: Vec<(Arc<Table>, Span)>,
     views: Vec<Arc<Script>>,
+    is_rebuild: bool,
 }
 
 /// One analysis for each query of the statement. Only a multi-insert has several.
@@ -75,26 +82,110 @@ pub(crate) fn analyse<'a>(
     let analyse = |Branch { write, tokens }: Branch<'a>| {
         let query = plan::plan(Cursor::new(statement.sql, &tokens), script, environment)?;
         let root = if is_view { Root::View } else { Root::Statement };
-        let (scans, views) = prune::scans(&query, setup, root).map_err(too_complex)?;
-        Ok(Analysis {
-            subject,
-            assumptions,
-            write: definition.unwrap_or(write),
-            query,
-            scans,
-            views,
-        })
+        let Reads { scans, unfiltered, views } =
+            prune::scans(&query, setup, root).map_err(too_complex)?;
+        let write = definition.unwrap_or(write);
+        let is_rebuild = scans.iter().any(|scan| scan.verdict == Verdict::Full)
+            && is_rebuild(write, &query, &scans, &subject, environment);
+        Ok(Analysis { subject, assumptions, write, query, scans, unfiltered, views, is_rebuild })
     };
     syntax::branches(statement).into_iter().map(analyse).collect()
 }
 
+/// Whether a statement replaces a whole table, or all of its partitions.
+fn is_rebuild(
+    write: Write,
+    query: &Query,
+    scans: &[Scan],
+    subject: &Subject,
+    environment: &Environment,
+) -> bool {
+    let Some(target) = { write.target }.name() else { return false };
+    let relation = environment.session.relation(&target, subject.script.engine);
+    let is_partitioned = relation.as_table().is_some_and(|table| !table.levels.is_empty());
+    // The rows of one day replace only that day's partition.
+    let takes_all_days = || {
+        let keys = relation.as_table().map_or(1, |table| table.levels.len().max(1));
+        let mut last = query.outputs.iter().rev().take(keys).filter_map(Output::expr);
+        !last.any(|expr| {
+            expr.is_constant() && expr.has(Traits::PARAMETER | Traits::CLOCK)
+                || keys == 1 && expr.is_constant()
+        }) && !scans.iter().any(|scan| {
+            scan.verdict == Verdict::Pruned
+                && scan.takes_latest().is_none()
+                && scan.date_level().is_some()
+        })
+    };
+    match write.extent {
+        Extent::Part => write.verb == Verb::Insert && subject.emptied.contains(&target),
+        Extent::Whole if write.verb != Verb::Insert || !is_partitioned => true,
+        Extent::Whole | Extent::Dynamic => takes_all_days(),
+    }
+}
+
 impl Analysis<'_> {
+    /// How it reads the tables whose use elsewhere may be asked about.
+    pub(crate) fn habits(&self) -> impl Iterator<Item = Habit> {
+        let script = self.subject.script;
+        let own = self.scans.iter().filter(move |scan| scan.span.script == script.id).filter_map(
+            |scan| {
+                let manner = match scan.table.is_unknown() {
+                    true => Manner::Filtered(Some(scan.table.levels[0].column().clone())),
+                    false => {
+                        let value = scan
+                            .takes_latest()?
+                            .condition
+                            .expr
+                            .args
+                            .iter()
+                            .find(|arg| arg.as_column().is_none())?;
+                        Manner::Latest(
+                            script
+                                .text()
+                                .get(value.span.range())?
+                                .split_whitespace()
+                                .collect::<Vec<_>>()
+                                .join(" "),
+                        )
+                    }
+                };
+                Some(Habit { table: scan.table.display_name(), manner })
+            },
+        );
+        own.chain(self.unfiltered.iter().map(|(table, _)| Habit {
+            table: table.display_name(),
+            manner: Manner::Filtered(None),
+        }))
+    }
+
+    /// Findings that stand only if other statements filter these tables.
+    pub(crate) fn suspicions(&self) -> impl Iterator<Item = Finding> {
+        let Subject { script, statement, .. } = self.subject;
+        let is_whole = script.model.as_ref().is_some_and(|model| {
+            matches!(model.materialization(), Materialization::Whole | Materialization::View)
+        });
+        let is_exempt = is_whole || self.assumptions.switches.contains(&Switch::AllowFullScan);
+        let suspects = self.unfiltered.iter().filter(move |(table, span)| {
+            !is_exempt
+                && span.script == script.id
+                && table.disputed_keys.is_empty()
+                && !self.assumptions.config.allows_full_scan(&table.name)
+        });
+        suspects.map(move |(table, span)| Finding {
+            span: Some(*span),
+            statement: Some(record::describe(self.write, script)),
+            ..habit::unfiltered(table.display_name(), script.place(*span), statement, script)
+        })
+    }
+
     pub(crate) fn records(&self) -> impl Iterator<Item = Record<'_>> {
         let Subject { script, tokens, statement, .. } = self.subject;
         let Assumptions { config, today, .. } = self.assumptions;
         self.scans.iter().filter(|scan| is_judged_here(scan)).map(move |scan| {
             Record::new(Context {
                 scan,
+                scans: &self.scans,
+                is_rebuild: self.is_rebuild,
                 script,
                 views: &self.views,
                 statement: script.span(statement.range()),

@@ -7,6 +7,7 @@ use crate::source::{Place, Script};
 use crate::syntax::{self, TokenKind, Write};
 use crate::value::Name;
 use compact_str::format_compact;
+use rustc_hash::FxHashMap;
 
 pub(crate) struct Record<'a>(Context<'a>);
 
@@ -20,6 +21,8 @@ pub struct ScanReport {
     pub alias: Option<String>,
     /// The view through which the table is read.
     pub view: Option<String>,
+    /// The branch of its template or script, if that is not the usual one.
+    pub variant: Option<String>,
     pub keys: String,
     pub is_assumed: bool,
     pub verdict: Verdict,
@@ -49,6 +52,17 @@ impl<'a> Record<'a> {
                 || filter.effect.cause == Some(Cause::Placeholder)
                 || filter.is_working()
         };
+        // A condition that comes by several ways counts for the most that it does.
+        let mut shown: Vec<_> = scan.filters.iter().filter(is_shown).collect();
+        let mut best = FxHashMap::default();
+        for filter in &shown {
+            let verdict = best.entry(filter.condition.span).or_insert(filter.verdict());
+            *verdict = filter.verdict().min(*verdict);
+        }
+        shown.retain(|filter| {
+            best.get(&filter.condition.span) == Some(&filter.verdict())
+                && best.remove(&filter.condition.span).is_some()
+        });
         let condition =
             |own: &Filter| (context.text(own.condition.span), own.verdict(), rules::fate(own));
         let (alias, view) = (scan.alias.as_deref(), scan.view.map(|view| context.text(view)));
@@ -60,17 +74,18 @@ impl<'a> Record<'a> {
             table: scan.table.display_name(),
             alias: alias.map(str::to_owned),
             view,
+            variant: context.script.variant.as_ref().map(|variant| variant.taken.clone()),
             keys: scan.table.key_texts().join(", "),
             is_assumed: scan.table.is_unknown(),
             verdict: scan.verdict,
             cost: context.cost(),
-            conditions: scan.filters.iter().filter(is_shown).map(condition).collect(),
+            conditions: shown.into_iter().map(condition).collect(),
         }
     }
 }
 
 /// Such as `insert totals`. The name is as the file has it, so that a variable's value has no part.
-fn describe(write: Write, script: &Script) -> Name {
+pub(super) fn describe(write: Write, script: &Script) -> Name {
     let last_part =
         write.target.positions().filter(|here| here.kind() == Some(TokenKind::Dot)).last();
     let bare = last_part.map_or(write.target, |dot| dot.skip(1));

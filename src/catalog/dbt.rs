@@ -45,6 +45,13 @@ fn partition(config: &ModelConfig, table: &mut Table, engine: &Engine) {
     let text = |key: &str| by[key].as_str().map(name);
     let grain = text("granularity").and_then(|unit| Unit::parse(&unit)).or(Some(Unit::Day));
     table.requires_filter = setting("require_partition_filter") == true;
+    table.lifetime =
+        setting("partition_expiration_days").as_u64().or(setting("lifecycle").as_u64());
+    let clustering = ["cluster_by", "clustered_by", "liquid_clustered_by"]
+        .into_iter()
+        .flat_map(|key| strings(setting(key)));
+    table.clustering =
+        clustering.flat_map(|list| list.split(',')).map(|column| name(column.trim())).collect();
     if let Some(fields) = text("fields") {
         let types = text("data_types").unwrap_or_default();
         let mut types = types.split(',').map(|kind| Type::parse(kind.trim()));

@@ -3,15 +3,17 @@
 //! A hook has no time to read every file. So each is only searched for the names that it may
 //! define, and is read when one of them is looked up.
 
+mod agreement;
 pub(crate) mod dbt;
 mod ddl;
 mod export;
+mod migration;
 mod partitions;
 mod resolve;
 mod session;
 mod table;
 
-pub(crate) use ddl::{Head, Object, definitions, mentions};
+pub(crate) use ddl::{Head, Object, definitions, fault, mentions};
 pub(crate) use export::read as read_export;
 pub(crate) use partitions::{Bound, Group, Partition, Partitions};
 pub(crate) use session::Session;
@@ -103,7 +105,9 @@ impl Catalog {
 
     fn read(&self, path: &Path) -> Definitions {
         let mut all = Definitions::default();
-        by_name(&mut all, (self.load)(path).into_iter().filter(|found| !found.is_temporary));
+        let mut found = (self.load)(path);
+        migration::order(path, &mut found);
+        by_name(&mut all, found.into_iter().filter(|found| !found.is_temporary));
         all
     }
 

@@ -2,16 +2,16 @@
 
 use super::{
     Basis, Bound, Catalog, Definition, Definitions, Fact, Level, Partition, Partitions, Relation,
-    Table,
+    Table, agreement,
 };
 use crate::engine::{Engine, Layout};
-use crate::source::Place;
 use crate::syntax::has_placeholder;
 use crate::value::Name;
 use std::sync::Arc;
 
 /// Bounds chains of `LIKE` and of sub-partitions, which may be circular.
 const MAX_DEPTH: usize = 8;
+const MAX_TWINS: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(super) struct Resolver<'a> {
@@ -20,6 +20,8 @@ pub(super) struct Resolver<'a> {
     /// What the file being checked has defined so far.
     local: &'a Definitions,
     depth: usize,
+    /// Only the migrations before this step count.
+    before: Option<&'a Vec<u64>>,
 }
 
 /// The parts before the last, from the last placeholder on.
@@ -28,18 +30,18 @@ fn qualifier(name: &[Name]) -> &[Name] {
     &parts[parts.iter().rposition(|part| has_placeholder(part)).map_or(0, |at| at + 1)..]
 }
 
-fn agree(a: &[Name], b: &[Name]) -> bool {
-    qualifier(a).iter().rev().zip(qualifier(b).iter().rev()).all(|(a, b)| a == b)
+/// DataWorks keeps a development twin of each project, with `_dev` after its name.
+fn deployed(name: &[Name]) -> Vec<Name> {
+    let (bare, before) = name.split_last().expect("a name has a part");
+    before
+        .iter()
+        .map(|part| part.strip_suffix("_dev").unwrap_or(part).into())
+        .chain([bare.clone()])
+        .collect()
 }
 
-fn describe(keys: &[&Name]) -> String {
-    match keys {
-        [] => "not partitioned".to_owned(),
-        _ => format!(
-            "partitioned by {}",
-            keys.iter().map(|key| key.as_str()).collect::<Vec<_>>().join(", ")
-        ),
-    }
+fn agree(a: &[Name], b: &[Name]) -> bool {
+    qualifier(a).iter().rev().zip(qualifier(b).iter().rev()).all(|(a, b)| a == b)
 }
 
 impl<'a> Resolver<'a> {
@@ -48,12 +50,17 @@ impl<'a> Resolver<'a> {
         family: Option<&'static str>,
         local: &'a Definitions,
     ) -> Self {
-        Self { catalog, family, local, depth: 0 }
+        Self { catalog, family, local, depth: 0, before: None }
     }
 
     fn fits(&self, definition: &Definition, name: &[Name]) -> bool {
         let is_family = self.family.zip(definition.family).is_none_or(|(own, other)| own == other);
-        is_family && agree(&definition.name, name) && !matches!(definition.fact, Fact::Function(_))
+        let is_past =
+            self.before.zip(definition.step.as_ref()).is_none_or(|(end, step)| step < end);
+        is_family
+            && is_past
+            && agree(&definition.name, name)
+            && !matches!(definition.fact, Fact::Function(_))
     }
 
     fn local(&self, name: &[Name]) -> Vec<&'a Definition> {
@@ -61,26 +68,49 @@ impl<'a> Resolver<'a> {
         all.filter(|found| self.fits(found, name)).collect()
     }
 
-    /// What the project says of the one table that fits the name. Nothing, if several do.
-    fn shared<'b>(&'b self, name: &'b [Name]) -> Vec<&'b Definition> {
-        let all = self.catalog.definitions(&name[name.len() - 1]);
-        let mut found: Vec<_> = all.filter(|found| self.fits(found, name)).collect();
+    /// What the project says of the tables that fit the name, and whether they are one.
+    fn shared<'b>(&'b self, name: &'b [Name]) -> (Vec<&'b Definition>, bool) {
+        let all = || self.catalog.definitions(&name[name.len() - 1]);
+        let mut found: Vec<_> = all().filter(|found| self.fits(found, name)).collect();
+        if found.is_empty() {
+            found.extend(all().filter(|found| self.fits(found, &deployed(name))));
+        }
         let is_exact =
             |found: &&Definition| qualifier(&found.name).is_empty() == qualifier(name).is_empty();
-        let creates = |found: &&Definition| {
-            matches!(found.fact, Fact::Table(_) | Fact::View(_) | Fact::Copy(_))
-        };
-        let has_exact = found.iter().any(|found| creates(found) && is_exact(found));
+        let has_exact = found.iter().any(|found| found.fact.creates() && is_exact(found));
         let longest =
             found.iter().map(|found| &found.name).max_by_key(|name| qualifier(name).len());
         let is_one_table =
             longest.is_none_or(|longest| found.iter().all(|found| agree(&found.name, longest)));
         if has_exact {
-            found.retain(|found| is_exact(found) || is_one_table && !creates(found));
-        } else if !is_one_table {
-            found.clear();
+            found.retain(|found| is_exact(found) || is_one_table && !found.fact.creates());
         }
-        found
+        // A migration that makes the table anew outdates those before it.
+        if has_exact || is_one_table {
+            let latest = found
+                .iter()
+                .filter(|found| found.fact.creates())
+                .filter_map(|found| found.step.as_ref())
+                .max();
+            found.retain(|found| found.step.is_none() || found.step.as_ref() >= latest);
+            found.sort_by_key(|found| &found.step);
+        }
+        (found, has_exact || is_one_table)
+    }
+
+    fn twins(self, name: &[Name], found: &[&Definition]) -> Relation {
+        let mut names: Vec<_> = found
+            .iter()
+            .map(|found| &found.name)
+            .filter(|own| qualifier(own).len() > qualifier(name).len())
+            .collect();
+        names.sort();
+        names.dedup();
+        let inner = Self { depth: self.depth + 1, ..self };
+        let mut candidates: Vec<_> =
+            names.into_iter().take(MAX_TWINS).map(|own| inner.relation(own)).collect();
+        candidates.retain(|relation| !matches!(relation, Relation::Unknown));
+        agreement::twins(name, &candidates)
     }
 
     pub(super) fn relation(self, name: &[Name]) -> Relation {
@@ -88,16 +118,30 @@ impl<'a> Resolver<'a> {
             return Relation::Unknown;
         }
         let local = self.local(name);
-        let own = local.iter().rev().find_map(|found| self.created(found));
+        let mut own = local
+            .iter()
+            .rev()
+            .filter_map(|found| self.created(found))
+            .find(|own| !matches!(own, Relation::Unknown));
         let mut found = match &own {
             Some(Relation::Table(table)) if table.levels.is_empty() => Vec::new(),
-            Some(Relation::Table(_)) | None => self.shared(name),
+            Some(Relation::Table(_)) | None => match self.shared(name) {
+                (found, true) => found,
+                (found, false) => {
+                    own = own.or_else(|| Some(self.twins(name, &found)));
+                    Vec::new()
+                }
+            },
             Some(other) => return other.clone(),
         };
         if found.is_empty() {
             found = local;
+        } else {
+            found.extend(local.into_iter().filter(|own| matches!(own.fact, Fact::Write { .. })));
         }
-        let relation = own.unwrap_or_else(|| self.agreed(&found));
+        let relation = own.unwrap_or_else(|| {
+            agreement::agreed(found.iter().filter_map(|own| self.created(own)).collect(), &found)
+        });
         let mut table = match (self.declared(name), relation) {
             (Some(declared), Relation::Table(known)) => redeclared(&known, declared),
             (Some(declared), _) => Table { name: name.to_vec(), ..declared.clone() },
@@ -132,8 +176,9 @@ impl<'a> Resolver<'a> {
         Some(match &definition.fact {
             Fact::Table(table) => Relation::Table(table.clone()),
             Fact::View(view) => Relation::View(view.clone()),
-            Fact::Copy(original) => {
-                match (Self { depth: self.depth + 1, ..*self }).relation(original) {
+            Fact::Copy(original, _) => {
+                let before = definition.step.as_ref().or(self.before);
+                match (Resolver { depth: self.depth + 1, before, ..*self }).relation(original) {
                     Relation::Table(table) => Relation::Table(Arc::new(Table {
                         name: definition.name.clone(),
                         partitions: Partitions::default(),
@@ -146,47 +191,15 @@ impl<'a> Resolver<'a> {
         })
     }
 
-    /// The one table or view that the definitions describe.
-    fn agreed(&self, found: &[&Definition]) -> Relation {
-        let created = found.iter().filter_map(|found| self.created(found));
-        let mut created: Vec<_> =
-            created.filter(|relation| !matches!(relation, Relation::Unknown)).collect();
-        let writes = || found.iter().filter(|found| matches!(found.fact, Fact::Write { .. }));
-        match created.first() {
-            None => created.extend(found.iter().filter_map(|found| implied(found))),
-            Some(Relation::Table(table))
-                if writes().next().is_some() && writes().all(|write| contradicts(write, table)) =>
-            {
-                let claims = writes().filter_map(|write| match &write.fact {
-                    Fact::Write { keys, place, .. } => {
-                        let keys: Vec<_> = keys.iter().collect();
-                        Some((Some(place.clone()), format!("written as {}", describe(&keys))))
-                    }
-                    _ => None,
-                });
-                return Relation::Conflict(
-                    [claim(&created[0])].into_iter().chain(claims).collect(),
-                );
-            }
-            Some(_) => {}
-        }
-        let Some(first) = created.first().map(claim) else { return Relation::Unknown };
-        if created.iter().any(|other| claim(other).1 != first.1) {
-            return Relation::Conflict(created.iter().map(claim).collect());
-        }
-        // Of copies that agree, the one with the most columns is likely the newest.
-        let width = |relation: &Relation| match relation {
-            Relation::Table(table) => table.columns.len(),
-            _ => 0,
-        };
-        created.into_iter().rev().max_by_key(width).unwrap_or(Relation::Unknown)
-    }
-
     fn complete(&self, table: &mut Table, found: &[&Definition]) {
         let mut listed = Partitions::default();
         for definition in found {
             match &definition.fact {
+                Fact::Write { formats, .. } => table.add_formats(formats),
                 Fact::Addition(addition) => {
+                    table.add_formats(&addition.formats);
+                    table.lifetime = addition.lifetime.or(table.lifetime);
+                    table.requires_filter |= addition.requires_filter;
                     addition.columns.iter().for_each(|c| table.add_column(c.name.clone(), c.kind));
                     table.indexes.extend(addition.indexes.iter().cloned());
                     table.is_retyped |= addition.is_retyped;
@@ -250,52 +263,8 @@ impl<'a> Resolver<'a> {
 /// The config gives only the names of keys.
 fn usual_layout(family: Option<&str>) -> Layout {
     let layouts = &Engine::known(family.unwrap_or("hive")).planner.layouts;
-    let usual = [Layout::Directory, Layout::Time, Layout::Range, Layout::Hash];
+    let usual = [Layout::Time, Layout::Directory, Layout::Range, Layout::Hash];
     usual.into_iter().find(|layout| layouts.contains_key(layout)).unwrap_or(Layout::Directory)
-}
-
-fn claim(relation: &Relation) -> (Option<Place>, String) {
-    match relation {
-        Relation::Table(table) => {
-            (table.place.clone(), describe(&table.key_columns().collect::<Vec<_>>()))
-        }
-        Relation::View(view) => (Some(view.place.clone()), "a view".to_owned()),
-        _ => (None, String::new()),
-    }
-}
-
-/// The table that an INSERT or a listing shows to exist, where there is no DDL.
-fn implied(definition: &Definition) -> Option<Relation> {
-    let table = match &definition.fact {
-        Fact::Write { keys, place, .. } if !keys.is_empty() => {
-            let mut table = Table::new(definition.name.clone(), Basis::Insert, Some(place.clone()));
-            keys.iter()
-                .for_each(|key| table.add_level(Level::on(Layout::Directory, key.clone()), None));
-            Arc::new(table)
-        }
-        Fact::Listing(listing) if !listing.levels.is_empty() => listing.clone(),
-        _ => return None,
-    };
-    Some(Relation::Table(table))
-}
-
-/// Whether an INSERT could not run against the table as its DDL describes it.
-fn contradicts(write: &Definition, table: &Table) -> bool {
-    let Fact::Write { keys, columns, width, .. } = &write.fact else { return false };
-    if table.basis != Basis::Ddl
-        || table.levels.iter().any(|level| level.layout != Layout::Directory)
-    {
-        return false;
-    }
-    let key_count = table.levels.len();
-    match (keys.is_empty(), columns) {
-        (false, _) => keys.iter().any(|key| !table.is_key(key)),
-        (true, _) if key_count == 0 => false,
-        (true, Some(columns)) => !columns.iter().any(|column| table.is_key(column)),
-        (true, None) => {
-            table.is_complete && width.is_some_and(|width| width + key_count <= table.columns.len())
-        }
-    }
 }
 
 fn lists(listing: &Table, table: &Table) -> bool {

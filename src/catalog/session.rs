@@ -41,7 +41,11 @@ impl<'a> Session<'a> {
         }
         // One INSERT into a table tells as much as a thousand.
         let is_new = |found: &super::Definition| {
-            !matches!(found.fact, Fact::Write { .. }) || !self.local.contains_key(found.bare_name())
+            let known = self.local.get(found.bare_name()).map_or(&[][..], Vec::as_slice);
+            match &found.fact {
+    Fact::Write { formats, .. } => known.is_empty() || !formats.is_empty() && !known.iter().any(|own| matches!(&own.fact, Fact::Write { formats: seen, .. } if seen == formats)),
+    _ => true,
+}
         };
         let definitions: Vec<_> = definitions.into_iter().filter(is_new).collect();
         by_name(&mut self.local, definitions);

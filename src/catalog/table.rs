@@ -21,6 +21,14 @@ pub(crate) struct Table {
     pub indexes: Vec<Level>,
     pub primary_key: Vec<Name>,
     pub requires_filter: bool,
+    /// The columns by which rows are sorted within partitions.
+    pub clustering: Vec<Name>,
+    /// After how many days a partition is dropped.
+    pub lifetime: Option<u64>,
+    /// How the dates in its keys are written.
+    pub formats: Vec<DateFormat>,
+    /// For an unknown table, the keys that one of its conflicting definitions gives it.
+    pub disputed_keys: Vec<Name>,
     /// An ALTER changes some column's type, so those here may be out of date.
     pub is_retyped: bool,
     pub basis: Basis,
@@ -47,6 +55,15 @@ pub(crate) struct Column {
     pub kind: Option<Type>,
     /// Its type and collation, where DDL gives them. Two columns with the same compare alike.
     pub declaration: Option<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct DateFormat {
+    pub key: Name,
+    /// Such as `0000-00-00`.
+    pub shape: String,
+    /// It rests only on the usual meaning of a parameter's name.
+    pub is_presumed: bool,
 }
 
 /// One level of partitioning, or one index.
@@ -121,6 +138,12 @@ impl Table {
     pub(crate) fn add_level(&mut self, level: Level, kind: Option<Type>) {
         self.add_column(level.column().clone(), kind);
         self.levels.push(level);
+    }
+
+    pub(super) fn add_formats(&mut self, formats: &[DateFormat]) {
+        for format in formats {
+            self.formats.extend((!self.formats.contains(format)).then(|| format.clone()));
+        }
     }
 
     pub(crate) fn key_columns(&self) -> impl Iterator<Item = &Name> {
@@ -226,9 +249,17 @@ pub(crate) enum Udf {
 pub(crate) enum Relation {
     Table(Arc<Table>),
     View(Arc<View>),
-    /// Definitions that disagree, each with its place and what it says.
-    Conflict(Arc<[(Option<Place>, String)]>),
+    /// Definitions that disagree.
+    Conflict(Arc<[Claim]>),
     Unknown,
+}
+
+/// What one definition says of a table.
+#[derive(Clone, Debug)]
+pub(crate) struct Claim {
+    pub place: Option<Place>,
+    pub text: String,
+    pub keys: Vec<Name>,
 }
 
 /// One statement's contribution to the catalog.
@@ -240,13 +271,15 @@ pub(crate) struct Definition {
     /// Other files cannot see it.
     pub is_temporary: bool,
     pub fact: Fact,
+    /// In a migration: its version, and then its place in the file.
+    pub step: Option<Vec<u64>>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) enum Fact {
     Table(Arc<Table>),
-    /// `CREATE TABLE .. LIKE`
-    Copy(Vec<Name>),
+    /// `CREATE TABLE .. LIKE`, or a rename.
+    Copy(Vec<Name>, Place),
     View(Arc<View>),
     Function(Udf),
     /// An INSERT: the keys in its PARTITION clause, and the columns that it fills if that is plain.
@@ -254,6 +287,7 @@ pub(crate) enum Fact {
         keys: Vec<Name>,
         columns: Option<Vec<Name>>,
         width: Option<usize>,
+        formats: Vec<DateFormat>,
         place: Place,
     },
     /// Columns, indexes, levels or partitions that are added to a table.
@@ -264,9 +298,24 @@ pub(crate) enum Fact {
     Listing(Arc<Table>),
 }
 
+impl Fact {
+    pub(super) fn place(&self) -> Option<&Place> {
+        match self {
+            Self::Table(table) | Self::Addition(table) => table.place.as_ref(),
+            Self::View(view) => Some(&view.place),
+            Self::Write { place, .. } | Self::Copy(_, place) => Some(place),
+            _ => None,
+        }
+    }
+
+    pub(super) fn creates(&self) -> bool {
+        matches!(self, Self::Table(_) | Self::View(_) | Self::Copy(..))
+    }
+}
+
 impl Definition {
     pub(crate) fn shared(name: Vec<Name>, fact: Fact) -> Self {
-        Self { name, family: None, is_temporary: false, fact }
+        Self { name, family: None, is_temporary: false, fact, step: None }
     }
 
     pub(crate) fn bare_name(&self) -> &Name {

@@ -73,6 +73,9 @@ impl Reading {
         let stored = levels.filter(|(_, level)| level.layout != Layout::Generated);
         let most: Vec<_> =
             stored.map(|(at, level)| (at, estimate::most_values(scan, level, today))).collect();
+        if total.is_none() && scan.misformatted(today).is_some() {
+            return Self::default();
+        }
         if total.is_none() {
             let product =
                 most.iter().try_fold(1u64, |all, (_, most)| Some(all.saturating_mul((*most)?)));
@@ -97,11 +100,6 @@ impl Reading {
     fn counted(read: Option<u64>, certainty: Certainty) -> Self {
         Self { read, certainty: read.map_or(Certainty::Unknown, |_| certainty), ..Self::default() }
     }
-}
-
-/// Whether the table has known partitions, and the filters rule them all out.
-pub(crate) fn matches_no_listed(scan: &Scan, today: Date) -> bool {
-    !scan.table.partitions.is_empty() && listed::matching(scan, today).is_empty()
 }
 
 /// The most bytes that `count` of these partitions can hold.

@@ -40,6 +40,12 @@ pub(crate) struct Spelling {
     pub day_after: Option<String>,
     /// The date of a timestamp, where WHERE can compute it.
     pub date_of: Option<String>,
+    /// These two also take `{days}`. The second is for text such as `20240105`.
+    pub days_before: Option<String>,
+    pub compact_days_before: Option<String>,
+    /// A date as text such as `20240105`.
+    pub compact: Option<String>,
+    pub month_of: Option<String>,
     /// These two also take `{name}` and `{table}`.
     pub index: Option<String>,
     pub expression_index: Option<String>,
@@ -51,6 +57,7 @@ pub(crate) struct Spelling {
 pub(crate) struct Advice {
     pub udf: Option<String>,
     pub filter_in_on: Option<String>,
+    /// Given only for an engine that refuses a scan with no filter.
     pub full_scan: Option<String>,
     pub subquery: Option<String>,
 }

@@ -131,6 +131,7 @@ pub(crate) struct Matching {
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Switch {
     AllowFullScan,
+    RefuseFullScan,
     TrustUdfs,
     DistrustUdfs,
     RuntimeJoins,

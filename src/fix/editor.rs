@@ -27,9 +27,15 @@ impl<'a> Editor<'a> {
 
     /// Text that may be moved or repeated. A positional parameter would be bound to another value.
     pub(super) fn portable(&self, span: Span) -> Option<&'a str> {
+        self.movable(span).and(self.written(span))
+    }
+
+    /// The same, with any variables and tags as they are written.
+    pub(crate) fn movable(&self, span: Span) -> Option<&'a str> {
+        let written = self.script.file.text.get(self.script.extent(span)?)?;
         let mut inside = self.tokens[self.indices(span)].iter();
         let is_fixed = !inside.any(|token| is_positional(token.text(self.script.text())));
-        is_fixed.then(|| self.written(span))?
+        is_fixed.then_some(written)
     }
 
     pub(super) fn indices(&self, span: Span) -> Range<usize> {
@@ -66,7 +72,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Writes keywords in the letter case of the clause that `near` is in.
-    pub(super) fn cased(&self, words: &str, near: Span) -> String {
+    pub(crate) fn cased(&self, words: &str, near: Span) -> String {
         let before = &self.tokens[..self.tokens.partition_point(|token| token.start < near.start)];
         let clause = before.iter().rev().find(|token| {
             matches!(
@@ -113,6 +119,13 @@ impl<'a> Editor<'a> {
             (*span, format!("'{}'", self.script.text()[span.range()].replace(' ', "")))
         };
         Rewrite::new("Quote the value", values.iter().map(quoted).collect())
+    }
+
+    pub(crate) fn replace_value(&self, value: Span, text: String) -> Option<Rewrite> {
+        if value.script != self.script.id {
+            return None;
+        }
+        Rewrite::new("Write the date as the table does", vec![(value, text)])
     }
 
     /// `ds = 'x' AND a OR b` was probably meant as `ds = 'x' AND (a OR b)`.

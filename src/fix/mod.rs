@@ -15,6 +15,8 @@ use std::ops::Range;
 pub(crate) struct Rewrite {
     pub title: &'static str,
     pub is_safe: bool,
+    /// Its text is the file's own, with variables and tags as they are written.
+    pub is_verbatim: bool,
     pub changes: Vec<(Span, String)>,
 }
 
@@ -74,6 +76,10 @@ fn spliced<'c>(
 }
 
 impl Rewrite {
+    fn verbatim(title: &'static str, changes: Vec<(Span, String)>) -> Option<Self> {
+        Some(Self { is_verbatim: true, ..Self::new(title, changes)? })
+    }
+
     /// Puts the changes in order, and makes one of those that meet. It is unsafe until shown safe.
     fn new(title: &'static str, mut changes: Vec<(Span, String)>) -> Option<Self> {
         changes.sort_by_key(|(span, _)| *span);
@@ -87,6 +93,11 @@ impl Rewrite {
             meets
         });
         let is_apart = changes.windows(2).all(|pair| pair[0].0.end < pair[1].0.start);
-        (is_apart && !changes.is_empty()).then_some(Self { title, is_safe: false, changes })
+        (is_apart && !changes.is_empty()).then_some(Self {
+            title,
+            is_safe: false,
+            is_verbatim: false,
+            changes,
+        })
     }
 }

@@ -1,8 +1,8 @@
-//! Moves conditions around an outer join. That changes the result, so none of these is safe.
+//! Adds conditions, and moves them around an outer join. That changes the result, so none of these is safe.
 
 use super::{Editor, Rewrite};
 use crate::plan::{ExprKind, Predicate};
-use crate::prune::{JoinSite, Scan};
+use crate::prune::{JoinSite, Scan, Site};
 use crate::source::Span;
 use crate::syntax::{Cursor, Keyword};
 use std::collections::BTreeSet;
@@ -13,7 +13,23 @@ impl Editor<'_> {
     pub(crate) fn move_to_on(&self, conditions: &[Span], join: &JoinSite) -> Option<Rewrite> {
         let (mut changes, text) = self.remove(conditions)?;
         changes.extend(self.append(join.on.as_ref()?, &text)?);
-        Rewrite::new("Move the filter into ON", changes)
+        Rewrite::verbatim("Move the filter into ON", changes)
+    }
+
+    /// `filter` is as the file would have it.
+    pub(crate) fn add_filter(&self, site: &Site, filter: &str) -> Option<Rewrite> {
+        let changes = match &site.clause {
+            Some(clause) => self.append(clause, filter)?,
+            None => vec![self.new_where(site.from, filter)],
+        };
+        Rewrite::verbatim("Add the filter", changes)
+    }
+
+    fn new_where(&self, from: Span, filter: &str) -> (Span, String) {
+        (
+            from.after(),
+            format!("{}{} {filter}", self.before_clause(from), self.cased("WHERE", from.after())),
+        )
     }
 
     pub(crate) fn move_to_where(&self, conditions: &[Span], join: &JoinSite) -> Option<Rewrite> {
@@ -21,15 +37,9 @@ impl Editor<'_> {
         let (mut changes, text) = self.remove(conditions)?;
         match &join.filter {
             Some(filter) => changes.extend(self.append(filter, &text)?),
-            None => {
-                let keyword = self.cased("WHERE", conditions[0]);
-                changes.push((
-                    join.from.after(),
-                    format!("{}{keyword} {text}", self.before_clause(join.from)),
-                ));
-            }
+            None => changes.push(self.new_where(join.from, &text)),
         }
-        Rewrite::new("Move the filter into WHERE", changes)
+        Rewrite::verbatim("Move the filter into WHERE", changes)
     }
 
     pub(crate) fn move_into_subquery(
@@ -50,7 +60,7 @@ impl Editor<'_> {
         let alias = self.written(self.span_of(name..name + 1))?;
         changes.push((table.before(), self.cased("(SELECT * FROM ", table)));
         changes.push((table.after(), format!("{}{text}) {alias}", self.cased(" WHERE ", table))));
-        Rewrite::new("Filter the table in a subquery", changes)
+        Rewrite::verbatim("Filter the table in a subquery", changes)
     }
 
     /// The white space before a FROM, so that a new clause is laid out as that one is.
@@ -87,7 +97,7 @@ impl Editor<'_> {
             let span = self.span_of(term.clone());
             let is_bare_or =
                 Cursor::new(self.script.text(), &self.tokens[term.clone()]).after("or").is_some();
-            let text = self.portable(span)?;
+            let text = self.movable(span)?;
             texts.push(if is_bare_or { format!("({text})") } else { text.to_owned() });
             let before = (0..term.start).rev().find(|at| !removed.contains(at))?;
             let after = (term.end..).find(|at| !removed.contains(at))?;
@@ -119,7 +129,7 @@ impl Editor<'_> {
         let is_followed = self.script.text()[span.end as usize..]
             .starts_with(|c: char| c.is_alphanumeric() || c == '(');
         Some(Span { start, ..span })
-            .filter(|wider| is_blank && !is_followed && self.written(*wider).is_some())
+            .filter(|wider| is_blank && !is_followed && self.script.extent(*wider).is_some())
             .unwrap_or(span)
     }
 }

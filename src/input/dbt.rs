@@ -3,15 +3,15 @@
 use super::{Contents, Format, Reader, Site, Surroundings, ensure_text, is_sql};
 use crate::catalog::{self, Catalog, Definition};
 use crate::engine::Engine;
-use crate::files::relative;
-use crate::source::dbt::{DbtProject, PROJECT_FILE, is_project_file};
+use crate::files::{has_extension, relative};
+use crate::source::dbt::{DbtProject, PROJECT_FILE, is_project_file, properties};
 use crate::source::{Failure, File, Script};
 use anyhow::{Result, anyhow};
 use std::path::Path;
 use std::sync::Arc;
 
 pub(super) const FORMAT: Format =
-    Format { fits: |path| is_sql(path) || is_project_file(path), open };
+    Format { fits: |path| is_sql(path) || has_extension(path, &["yml", "yaml"]), open };
 
 struct DbtProjects(Vec<Arc<DbtProject>>);
 
@@ -45,22 +45,36 @@ impl DbtProjects {
 
 impl Reader for DbtProjects {
     fn claims(&self, path: &Path) -> bool {
-        is_sql(path) && self.around(path).is_some_and(|project| project.owns(path))
+        self.around(path).is_some_and(|project| {
+            if is_sql(path) { project.owns(path) } else { project.holds_properties(path) }
+        })
     }
 
     fn read(&self, file: &Arc<File>, around: &Surroundings) -> Result<Option<Contents>, Failure> {
         let Some(project) = self.around(&file.path) else { return Ok(None) };
+        if !is_sql(&file.path) {
+            let help =
+                "Until it is mended, its models and sources lack the config that it gives them.";
+            return properties(file)
+                .transpose()
+                .map(|_| None)
+                .map_err(|failure| Failure { help, ..failure });
+        }
         ensure_text(file)?;
         let (engine, variables) = (around.settings.engine, &around.settings.variables);
         let mut contents = Contents { comment: Some("{#"), ..Contents::default() };
-        if let Some((sql, model)) = project.render(file, engine, variables)? {
+        let Some(rendered) = project.render(file, engine, variables)? else {
+            return Ok(Some(contents));
+        };
+        contents.gaps = rendered.gaps;
+        for (variant, sql, model) in rendered.all {
             let note = |package| {
                 format!(
                     "The dbt package `{package}` is not installed, so what its macros give is unknown."
                 )
             };
             contents.notes.extend(model.missing_packages.iter().map(note));
-            let mut script = Script::filled(file, Some(sql), engine, variables)?;
+            let mut script = Script::filled(file, Some(sql), engine, variables)?.under(variant);
             script.model = Some(Arc::new(model));
             contents.scripts.push(script);
         }
@@ -73,7 +87,7 @@ impl Reader for DbtProjects {
 
     fn define(&self, file: &Arc<File>, around: &Surroundings) -> Vec<Definition> {
         let contents = self.read(file, around).ok().flatten().unwrap_or_default();
-        contents.scripts.into_iter().filter_map(catalog::dbt::model).collect()
+        contents.scripts.into_iter().take(1).filter_map(catalog::dbt::model).collect()
     }
 
     fn declare(&self, catalog: &mut Catalog) {

@@ -11,7 +11,7 @@ use crate::config::{Config, Settings};
 use crate::engine::Engine;
 use crate::rules::Finding;
 use crate::segment::{Schedule, Split};
-use crate::source::{Failure, File, Sandbox, Script};
+use crate::source::{Failure, File, Sandbox, Script, Stray};
 use crate::value::Name;
 use anyhow::Result;
 use jiff::civil::Date;
@@ -53,6 +53,10 @@ pub(crate) struct Contents {
     /// What is wrong with the file in its host's own terms.
     pub findings: Vec<Finding>,
     pub notes: Vec<String>,
+    /// Where SQL may be that is in no script.
+    pub gaps: Vec<Failure>,
+    /// Why the rest of the file gave nothing.
+    pub failure: Option<Failure>,
     /// What opens a comment of the host, which is not in the SQL.
     pub comment: Option<&'static str>,
 }
@@ -67,7 +71,7 @@ trait Reader: Send + Sync {
     fn read(&self, file: &Arc<File>, around: &Surroundings) -> Result<Option<Contents>, Failure>;
 
     /// Whether its files are code by their name alone, where others are mostly data.
-    fn is_code(&self) -> bool {
+    fn is_code(&self, _path: &Path) -> bool {
         true
     }
 
@@ -83,7 +87,10 @@ trait Reader: Send + Sync {
 
     fn define(&self, file: &Arc<File>, around: &Surroundings) -> Vec<Definition> {
         let contents = self.read(file, around).ok().flatten().unwrap_or_default();
-        contents.scripts.into_iter().flat_map(catalog::definitions).collect()
+        let is_usual = |script: &Script| {
+            script.variant.is_none() && matches!(script.stray, None | Some(Stray::Printed))
+        };
+        contents.scripts.into_iter().filter(is_usual).flat_map(catalog::definitions).collect()
     }
 
     /// Adds what is known of the project with no search.
@@ -116,10 +123,10 @@ impl Readers {
         FORMATS.iter().map(|format| (format.open)(site)).collect::<Result<_>>().map(Self)
     }
 
-    /// A file that no format fits was named by the user, and goes to the last reader, as SQL.
+    /// A file whose name says nothing goes to the last reader, which sees whether it is SQL.
     fn of<'s>(&'s self, path: &'s Path) -> impl Iterator<Item = &'s dyn Reader> {
         let fitting = FORMATS.iter().zip(&self.0).filter(|(format, _)| (format.fits)(path));
-        let fallback = if is_candidate(path) { None } else { self.0.last() };
+        let fallback = if has_known_extension(path) { None } else { self.0.last() };
         fitting
             .map(|(_, reader)| reader)
             .chain(fallback)
@@ -139,8 +146,12 @@ impl Readers {
         self.of(&file.path).next().map(|reader| reader.define(file, around)).unwrap_or_default()
     }
 
+    pub(crate) fn may_read(&self, path: &Path) -> bool {
+        self.of(path).next().is_some()
+    }
+
     pub(crate) fn is_code(&self, path: &Path) -> bool {
-        self.of(path).any(|reader| reader.is_code())
+        self.of(path).any(|reader| reader.is_code(path))
     }
 
     pub(crate) fn search(&self, path: &Path) -> Option<Search> {
@@ -163,6 +174,10 @@ impl Readers {
     pub(crate) fn forget(&self, path: &Path) -> bool {
         self.of(path).filter(|reader| reader.forget(path)).count() > 0
     }
+}
+
+pub(crate) fn has_known_extension(path: &Path) -> bool {
+    is_candidate(path) && path.extension().is_some()
 }
 
 /// Whether a file holds SQL or DDL as it stands, and is no export.

@@ -5,6 +5,7 @@ use crate::catalog;
 use crate::engine::Engine;
 use crate::files::has_extension;
 use crate::source::{Failure, File, Script, jinja};
+use crate::syntax::opens_statement;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -17,11 +18,27 @@ struct SqlFiles;
 
 impl Reader for SqlFiles {
     fn read(&self, file: &Arc<File>, around: &Surroundings) -> Result<Option<Contents>, Failure> {
+        if !self.is_code(&file.path) && !opens_statement(&file.text) {
+            return Ok(None);
+        }
         ensure_text(file)?;
         let settings = around.settings;
-        let rendered = jinja::render_file(file, &settings.variables, around.sandbox)?;
-        let scripts = vec![Script::filled(file, rendered, settings.engine, &settings.variables)?];
-        Ok(Some(Contents { scripts, comment: Some("{#"), ..Contents::default() }))
+        let mut contents = Contents { comment: Some("{#"), ..Contents::default() };
+        let script = |sql| Script::filled(file, sql, settings.engine, &settings.variables);
+        match jinja::render_file(file, &settings.variables, around.sandbox)? {
+            Some(rendered) => {
+                contents.gaps = rendered.gaps;
+                for (variant, sql, ()) in rendered.all {
+                    contents.scripts.push(script(Some(sql))?.under(variant));
+                }
+            }
+            None => contents.scripts.push(script(None)?),
+        }
+        Ok(Some(contents))
+    }
+
+    fn is_code(&self, path: &Path) -> bool {
+        (FORMAT.fits)(path)
     }
 
     fn engine(&self, path: &Path) -> Option<&'static Engine> {

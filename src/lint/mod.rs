@@ -5,6 +5,8 @@ mod outcome;
 mod splits;
 mod sql;
 mod suppress;
+mod unchecked;
+mod variants;
 
 pub(crate) use outcome::Doubt;
 pub use outcome::{Counts, JobPlan, Outcome, StagePlan, TaskPlan};
@@ -34,10 +36,7 @@ impl<'a> Linter<'a> {
         match self.readers.read(file, &self.around) {
             Ok(Some(contents)) => self.contents(file, contents, &mut outcome),
             Ok(None) => return outcome,
-            Err(failure) => {
-                let place = Place::new(file, failure.range);
-                outcome.unreadable_file(place, "file", &failure.reason).help = failure.help.into();
-            }
+            Err(failure) => outcome.failed(file, failure),
         }
         outcome.counts.files = 1;
         self.confirm_fixes(file, &mut outcome.findings);
@@ -65,6 +64,8 @@ impl<'a> Linter<'a> {
     fn contents(&self, file: &Arc<File>, contents: Contents, outcome: &mut Outcome) {
         outcome.findings.extend(contents.findings);
         outcome.notes.extend(contents.notes);
+        outcome.findings.extend(contents.gaps.into_iter().map(|gap| unchecked::gap(file, gap)));
+        contents.failure.into_iter().for_each(|failure| outcome.failed(file, failure));
         contents.splits.iter().for_each(|split| self.split(split, file, outcome));
         if self.lists_scans {
             outcome.jobs.extend(contents.schedule.map(|schedule| self.job_plan(schedule, file)));

@@ -2,13 +2,16 @@
 
 use crate::analysis::ScanReport;
 use crate::prune::Verdict;
-use crate::rules::Finding;
+use crate::rules::habit::Habit;
+use crate::rules::{Finding, Root};
 use crate::segment::TaskCount;
-use crate::source::Place;
+use crate::source::{Failure, File, Place};
 use crate::value::Name;
 use jiff::civil::Date;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 #[derive(Debug, Default)]
 pub struct Outcome {
@@ -23,6 +26,7 @@ pub struct Outcome {
     pub notes: BTreeSet<String>,
     pub(crate) unread_files: Vec<PathBuf>,
     pub(crate) doubts: Vec<Doubt>,
+    pub(crate) habits: Vec<Habit>,
 }
 
 /// A statement whose lack of findings does not show that it is mended.
@@ -67,9 +71,50 @@ pub struct TaskPlan {
     /// The first task's query.
     pub sql: Option<String>,
     pub verdict: Verdict,
+    pub reason: String,
 }
 
 impl Outcome {
+    pub(super) fn failed(&mut self, file: &Arc<File>, failure: Failure) {
+        self.unreadable_file(Place::new(file, failure.range), "file", &failure.reason).help =
+            failure.help.into();
+    }
+
+    /// Keeps one finding for each fault that several share. One in a view stays with the view.
+    pub(crate) fn fold(&mut self) {
+        let key = |place: &Place, finding: &Finding| {
+            (place.file.path.clone(), place.range.start, finding.table.clone())
+        };
+        let mut gravest = FxHashMap::default();
+        for finding in &self.findings {
+            if let Some(Root::View(inner)) = &finding.root {
+                let severity = gravest.entry(key(inner, finding)).or_insert(finding.severity);
+                *severity = finding.severity.max(*severity);
+            }
+        }
+        let (mut told, mut tables) = (FxHashSet::default(), FxHashSet::default());
+        told.extend(
+            self.findings
+                .iter()
+                .map(|own| key(&own.place, own))
+                .filter(|own| gravest.contains_key(own)),
+        );
+        self.findings.retain(|finding| match &finding.root {
+            Some(Root::Table) => tables.insert(finding.table.clone()),
+            // Each reader that lacks a filter has a fault of its own.
+            Some(Root::View(inner)) if finding.rule.name == "missing-partition-filter" => {
+                !told.contains(&key(inner, finding))
+            }
+            Some(Root::View(inner)) => told.insert(key(inner, finding)),
+            _ => true,
+        });
+        for finding in &mut self.findings {
+            finding.severity = gravest
+                .get(&key(&finding.place, finding))
+                .map_or(finding.severity, |other| finding.severity.max(*other));
+        }
+    }
+
     /// Counts a file that could not be read, and returns its finding.
     pub(crate) fn unreadable_file(
         &mut self,
@@ -105,6 +150,7 @@ impl Outcome {
         self.notes.extend(other.notes);
         self.unread_files.extend(other.unread_files);
         self.doubts.extend(other.doubts);
+        self.habits.extend(other.habits);
         let (own, more) = (&mut self.counts, other.counts);
         own.files += more.files;
         own.queries += more.queries;

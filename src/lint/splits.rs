@@ -32,6 +32,7 @@ impl Linter<'_> {
             tokens,
             statement: Cursor::new(script.text(), tokens),
             definition: None,
+            emptied: &[],
         };
         let assumptions = Assumptions { wants_every_table: true, ..self.assumptions() };
         Ok(analyse(subject, &Environment::new(session, self.views, &[]), assumptions)?.remove(0))
@@ -106,17 +107,28 @@ impl Linter<'_> {
 
     fn task_plan(&self, Work { count, split }: Work) -> TaskPlan {
         let Some(split) = split else {
-            return TaskPlan { count, sql: None, verdict: Verdict::Unknown };
+            return TaskPlan {
+                count,
+                sql: None,
+                verdict: Verdict::Unknown,
+                reason: "its tasks run no query that is known".into(),
+            };
         };
         let queries = queries(&split);
-        let verdicts = queries
-            .iter()
-            .map(|query| trials(&split, query, &self.analyse(&split, query))[0].verdict());
-        let agreed = verdicts.reduce(|a, b| if a == b { a } else { Verdict::Unknown });
-        TaskPlan {
-            count,
-            sql: Some(queries[0].script.text().to_owned()),
-            verdict: agreed.unwrap_or(Verdict::Unknown),
-        }
+        let verdicts = queries.iter().map(|query| {
+            let analysed = self.analyse(&split, query);
+            let trial = trials(&split, query, &analysed).remove(0);
+            (trial.verdict(), trial.reason())
+        });
+        let disputed = || {
+            (
+                Verdict::Unknown,
+                "it depends on the engine, which the config does not give".to_owned(),
+            )
+        };
+        let (verdict, reason) = verdicts
+            .reduce(|a, b| if a.0 == b.0 { a } else { disputed() })
+            .unwrap_or_else(disputed);
+        TaskPlan { count, sql: Some(queries[0].script.text().to_owned()), verdict, reason }
     }
 }

@@ -3,15 +3,31 @@
 use super::Linter;
 use super::outcome::{Doubt, Outcome};
 use super::suppress::Suppressions;
+use super::unchecked::{self, Net};
+use super::variants::Variants;
 use crate::analysis::{Assumptions, Subject, analyse};
-use crate::catalog::{Head, Object, Relation, Session};
+use crate::catalog::{self, Head, Object, Relation, Session};
 use crate::engine::Switch;
 use crate::plan::{self, Environment, Input, Origin, Query};
-use crate::rules::Severity;
-use crate::source::{File, Script};
-use crate::syntax::{self, Cursor, Statement, SyntaxError, Token, TokenKind, Verb, Write};
-use crate::value::{Name, name};
+use crate::rules::{Finding, Severity};
+use crate::source::{File, Mapped, Script, Stray};
+use crate::syntax::{
+    self, Cursor, Embedded, Extent, Part, Statement, SyntaxError, Token, Verb, Write,
+};
+use crate::value::Name;
 use std::sync::Arc;
+
+/// How deep SQL in the strings of SQL is followed.
+const MAX_EMBEDDING: usize = 4;
+
+/// What the scripts of one file share.
+struct Shared<'e> {
+    linter: &'e Linter<'e>,
+    environment: Environment<'e>,
+    suppressions: Suppressions,
+    variants: Variants,
+    embedding: usize,
+}
 
 impl Linter<'_> {
     /// `comment` opens a comment of the file's own language.
@@ -22,68 +38,144 @@ impl Linter<'_> {
         comment: Option<&str>,
         outcome: &mut Outcome,
     ) {
-        let mut suppressions = Suppressions::new(file, comment);
         let assumed: Vec<_> =
             scripts.iter().map(|script| self.around.config.assumed_keys(script.engine)).collect();
-        let mut environment = Environment::new(Session::new(self.catalog, None), self.views, &[]);
+        let mut shared = Shared {
+            linter: self,
+            environment: Environment::new(Session::new(self.catalog, None), self.views, &[]),
+            suppressions: Suppressions::new(file, comment),
+            variants: Variants::new(&scripts),
+            embedding: 0,
+        };
         for (script, assumed) in scripts.into_iter().map(Arc::new).zip(&assumed) {
-            (environment.assumed_keys, environment.session.database) = (assumed, None);
-            let lexed = syntax::lex(script.text(), script.engine.dialect);
-            let statements: Vec<_> = syntax::split(script.text(), &lexed.tokens).collect();
-            let queries_before = outcome.counts.queries;
-            let mut pass = Pass {
-                linter: self,
-                script: &script,
-                tokens: &lexed.tokens,
-                environment: &mut environment,
-                settings: Vec::new(),
-                outcome,
-            };
-            statements
-                .iter()
-                .flat_map(|statement| Statement::read(*statement))
-                .for_each(|statement| pass.statement(&statement));
-            suppressions.read(&script, &lexed, &statements);
-            outcome
-                .engines
-                .extend((outcome.counts.queries > queries_before).then_some(script.engine.name));
+            (shared.environment.assumed_keys, shared.environment.session.database) =
+                (assumed, None);
+            let before = outcome.counts.queries;
+            shared.script(&script, outcome);
+            outcome.engines.extend((outcome.counts.queries > before).then_some(script.engine.name));
             if !self.around.settings.is_engine_known
                 && std::ptr::eq(script.engine, self.around.settings.engine)
             {
-                outcome.counts.assumed_engine += outcome.counts.queries - queries_before;
+                outcome.counts.assumed_engine += outcome.counts.queries - before;
             }
         }
+        let Shared { environment, suppressions, variants, .. } = shared;
         outcome.counts.known_references = environment.known_reads.get() as u64;
         outcome.counts.unknown_references = environment.unknown_reads.get() as u64;
         outcome
             .unknown_tables
             .extend(environment.unknown_tables.take().into_iter().map(|name| name.join(".")));
+        variants.compare(outcome);
         suppressions.apply(&mut outcome.findings, self.around.settings);
     }
 }
 
+impl Shared<'_> {
+    fn script(&mut self, script: &Arc<Script>, outcome: &mut Outcome) {
+        let lexed = syntax::lex(script.text(), script.engine.dialect);
+        let statements: Vec<_> = syntax::split(script.text(), &lexed.tokens).collect();
+        self.suppressions.read(script, &lexed, &statements);
+        let mut own = Outcome::default();
+        let mut pass = Pass {
+            shared: self,
+            script,
+            tokens: &lexed.tokens,
+            settings: Vec::new(),
+            emptied: Vec::new(),
+            outcome: &mut own,
+        };
+        statements.into_iter().for_each(|statement| pass.text(statement));
+        if let Some(stray) = &script.stray {
+            unchecked::demote(&mut own, stray);
+        }
+        *outcome = std::mem::take(outcome).merge(own);
+    }
+}
+
 /// One script, part of the way through.
-struct Pass<'p, 'l, 'e> {
-    linter: &'p Linter<'l>,
+struct Pass<'p, 'e> {
+    shared: &'p mut Shared<'e>,
     script: &'p Arc<Script>,
     tokens: &'p [Token],
-    environment: &'p mut Environment<'e>,
     /// The switches that are on, each by the name of its setting.
     settings: Vec<(String, Switch)>,
+    emptied: Vec<Vec<Name>>,
     outcome: &'p mut Outcome,
 }
 
-impl Pass<'_, '_, '_> {
-    fn statement(&mut self, statement: &Statement) {
+impl Pass<'_, '_> {
+    /// What lies between two semicolons.
+    fn text(&mut self, text: Cursor) {
+        let Some(is_new) = self.shared.variants.meet(self.script, text) else {
+            return Statement::read(text).iter().for_each(|statement| self.learn(statement));
+        };
+        let (counts, findings) = (self.outcome.counts, self.outcome.findings.len());
+        let mut judged = Vec::new();
+        for statement in Statement::read(text) {
+            self.statement(&statement, &mut judged);
+            self.learn(&statement);
+        }
+        if self.outcome.counts.unreadable == counts.unreadable {
+            let found = self.net().lost(text, &judged);
+            self.outcome.findings.extend(found);
+        } else if !is_new {
+            // The branches of two choices may make no sense together.
+            self.outcome.findings.truncate(findings);
+        }
+        self.shared.environment.references.get_mut().clear();
+        if !is_new {
+            self.outcome.counts = counts;
+        }
+        syntax::embedded(text).into_iter().for_each(|embedded| self.embedded(embedded, text));
+    }
+
+    fn net(&self) -> Net<'_> {
+        Net { script: self.script, environment: &self.shared.environment }
+    }
+
+    fn learn(&mut self, statement: &Statement) {
+        if self.script.variant.is_none() && matches!(self.script.stray, None | Some(Stray::Printed))
+        {
+            self.shared.environment.session.learn(statement, self.script);
+        }
+    }
+
+    /// `judged` gains where each table that gave a scan is named.
+    fn statement(&mut self, statement: &Statement, judged: &mut Vec<u32>) {
         match statement {
-            Statement::Query(query) => self.query(*query, None),
-            Statement::Definition { head, query: Some(query) } => {
+            Statement::Query(query) => {
+                self.query(*query, None, judged);
+                if query.at("delete from") && query.after("where").is_none() {
+                    self.emptied.extend(query.skip(2).name());
+                }
+            }
+            Statement::Result(query) => {
+                let write = Write {
+                    verb: Verb::CreateView,
+                    target: query.until(*query),
+                    extent: Extent::Part,
+                };
+                self.query(*query, Some(write), judged);
+            }
+            Statement::Definition { head, query } => {
+                if let Some(error) = catalog::fault(*head, self.script.engine) {
+                    let finding = self.unreadable(*head, error, "table's definition");
+                    finding.help = "Until it is mended, the table's keys are not known.".into();
+                }
                 let write = Head::read(*head).map(|head| {
-                    let is_view = head.object == Object::View;
-                    let verb = if is_view { Verb::CreateView } else { Verb::CreateTable };
-                    Write { verb, target: head.written }
+                    let verb = if head.object == Object::View {
+                        Verb::CreateView
+                    } else {
+                        Verb::CreateTable
+                    };
+                    let is_rebuild = verb == Verb::CreateTable && head.object == Object::Table;
+                    Write {
+                        verb,
+                        target: head.written,
+                        extent: if is_rebuild { Extent::Whole } else { Extent::Part },
+                    }
                 });
-                self.query(*query, write);
+                query.iter().for_each(|query| self.query(*query, write, judged));
             }
             Statement::TableVariable { name, query, is_cached } => {
                 let origin = if *is_cached {
@@ -91,47 +183,106 @@ impl Pass<'_, '_, '_> {
                 } else {
                     Origin::Derived
                 };
-                match plan::plan(*query, self.script, self.environment) {
+                match plan::plan(*query, self.script, &self.shared.environment) {
                     Ok(planned) => {
                         self.outcome.counts.queries += 1;
-                        self.environment
+                        self.shared
+                            .environment
                             .define_table(name.clone(), Input::Query(Arc::new(planned), origin));
                     }
-                    Err(error) => self.unreadable(*query, error),
+                    Err(error) => {
+                        self.unreadable(*query, error, "statement");
+                    }
                 }
             }
             Statement::Variables { names, queries } => {
-                queries.iter().for_each(|query| self.query(*query, None));
-                self.environment.variables.extend(names.iter().cloned());
+                queries.iter().for_each(|query| self.query(*query, None, judged));
+                self.shared.environment.variables.extend(names.iter().cloned());
             }
             Statement::Setting { name, value } => {
                 self.settings.retain(|(own, _)| own != name);
                 let switch = self.script.engine.planner.switches.get(&format!("{name}={value}"));
                 self.settings.extend(switch.map(|switch| (name.clone(), *switch)));
             }
-            Statement::Unrecognised(text) => self.unrecognised(*text),
-            Statement::Definition { query: None, .. }
-            | Statement::Values(_)
-            | Statement::Use(_)
-            | Statement::Inert => {}
+            Statement::Emptying(rest) => {
+                self.emptied.extend(rest.after("table").unwrap_or(*rest).name())
+            }
+            Statement::Unrecognised(text) => {
+                if let Some(error) = self.net().mistyped(*text) {
+                    self.unreadable(*text, error, "statement");
+                }
+            }
+            Statement::Values(_) | Statement::Use(_) | Statement::Inert => {}
         }
-        self.environment.session.learn(statement, self.script);
     }
 
-    fn query(&mut self, statement: Cursor, definition: Option<Write>) {
+    fn query(&mut self, statement: Cursor, definition: Option<Write>, judged: &mut Vec<u32>) {
+        let (linter, script) = (self.shared.linter, self.script);
         let switches: Vec<_> = self.settings.iter().map(|(_, switch)| *switch).collect();
-        let subject = Subject { script: self.script, tokens: self.tokens, statement, definition };
-        let assumptions = Assumptions { switches: &switches, ..self.linter.assumptions() };
-        let analyses = match analyse(subject, self.environment, assumptions) {
+        let subject =
+            Subject { script, tokens: self.tokens, statement, definition, emptied: &self.emptied };
+        let assumptions = Assumptions { switches: &switches, ..linter.assumptions() };
+        let analyses = match analyse(subject, &self.shared.environment, assumptions) {
             Ok(analyses) => analyses,
-            Err(error) => return self.unreadable(statement, error),
+            Err(error) => {
+                self.unreadable(statement, error, "statement");
+                return;
+            }
         };
         self.outcome.counts.queries += 1;
+        let (mut habits, mut doubted) = (Vec::new(), Vec::new());
         for analysis in &analyses {
-            analysis.records().for_each(|record| self.linter.keep(&record, self.outcome));
-            if self.linter.lists_doubts {
-                self.doubt_unknown_tables(&analysis.query, statement);
+            for record in analysis.records() {
+                let before = self.outcome.findings.len();
+                linter.keep(&record, self.outcome);
+                self.shared.variants.note(script, record.scan(), self.outcome.findings.get(before));
             }
+            judged.extend(
+                analysis
+                    .scans
+                    .iter()
+                    .filter(|scan| scan.span.script == script.id)
+                    .map(|scan| scan.span.start),
+            );
+            self.outcome.findings.extend(analysis.suspicions());
+            habits.extend(analysis.habits());
+            if linter.lists_doubts {
+                doubted.extend(self.unknown_tables(&analysis.query));
+            }
+        }
+        // A statement counts once for each table.
+        habits.sort_by(|a, b| a.table.cmp(&b.table));
+        habits.dedup_by(|a, b| a.table == b.table);
+        self.outcome.habits.extend(habits);
+        doubted.into_iter().for_each(|table| self.doubt(statement, table));
+    }
+
+    fn embedded(&mut self, Embedded { parts, is_run }: Embedded, statement: Cursor) {
+        let (script, mut sql) = (self.script, Mapped::default());
+        for part in parts {
+            match part {
+                Part::Text(range) => script.copy_into(range, &mut sql),
+                Part::Value(range) => sql.generate(
+                    &format!("${{value_{}}}", range.start),
+                    script.place(script.span(range)).range,
+                ),
+            }
+        }
+        let mut inner = Script::new(&script.file, Some(sql.quoted()), script.engine)
+            .under(script.variant.clone());
+        inner.stray = (!is_run).then_some(Stray::Kept);
+        let (has_comments, before) =
+            (inner.text().contains("prunelint:"), self.outcome.findings.len());
+        if self.shared.embedding < MAX_EMBEDDING {
+            self.shared.embedding += 1;
+            self.shared.script(&Arc::new(inner), self.outcome);
+            self.shared.embedding -= 1;
+        }
+        // A comment before the statement covers what it holds.
+        if !has_comments {
+            self.outcome.findings[before..]
+                .iter_mut()
+                .for_each(|own| own.span = Some(script.span(statement.range())));
         }
     }
 
@@ -140,55 +291,26 @@ impl Pass<'_, '_, '_> {
         self.outcome.doubts.push(Doubt { place, table });
     }
 
-    fn doubt_unknown_tables(&mut self, query: &Query, statement: Cursor) {
-        for table in query.unknown_tables() {
-            // A view that cannot be read may hide any table.
-            let relation = self.environment.session.relation(&table.name, self.script.engine);
-            let is_view = matches!(relation, Relation::View(_));
-            self.doubt(statement, if is_view { None } else { table.name.last().cloned() });
-        }
-    }
-
-    /// Notes and other engines' commands are passed over, but a mistyped query is not.
-    fn unrecognised(&mut self, text: Cursor) {
-        if text
-            .after("from")
-            .and_then(|mut rest| rest.name())
-            .is_some_and(|table| self.is_partitioned(&table))
+    /// `None` for a view that cannot be read, which may hide any table.
+    fn unknown_tables(&self, query: &Query) -> Vec<Option<Name>> {
+        let name = |table: &catalog::Table| match self
+            .shared
+            .environment
+            .session
+            .relation(&table.name, self.script.engine)
         {
-            let first = text.tokens[0];
-            let error = SyntaxError {
-                range: first.range(),
-                reason: format!("no statement starts with `{}`", first.text(text.sql)),
-                is_severe: false,
-            };
-            self.unreadable(text, syntax::check_limits(text).err().unwrap_or(error));
-        }
-    }
-
-    fn is_partitioned(&self, table: &[Name]) -> bool {
-        match self.environment.session.relation(table, self.script.engine) {
-            Relation::Table(table) => !table.levels.is_empty(),
-            relation => matches!(relation, Relation::View(_)),
-        }
-    }
-
-    fn unreadable(&mut self, statement: Cursor, error: SyntaxError) {
-        let names_partitions = |at: usize| {
-            let token = statement.tokens[at];
-            let follows_dot = at > 0 && statement.tokens[at - 1].kind == TokenKind::Dot;
-            token.is_name()
-                && (self.environment.assumed_keys.contains(&name(token.content(statement.sql)))
-                    || !follows_dot
-                        && statement
-                            .skip(at)
-                            .name()
-                            .is_some_and(|table| self.is_partitioned(&table)))
+            Relation::View(_) => None,
+            _ => table.name.last().cloned(),
         };
-        let matters = error.is_severe || (0..statement.tokens.len()).any(names_partitions);
+        query.unknown_tables().into_iter().map(name).collect()
+    }
+
+    fn unreadable(&mut self, statement: Cursor, error: SyntaxError, what: &str) -> &mut Finding {
+        let table = self.net().partitioned_in(statement);
+        let matters = error.is_severe || table.is_some() || self.net().names_assumed_key(statement);
         self.doubt(statement, None);
         let span = self.script.span(error.range);
-        let finding = self.outcome.unreadable(self.script.place(span), "statement", &error.reason);
+        let finding = self.outcome.unreadable(self.script.place(span), what, &error.reason);
         finding.span = Some(span);
         if !error.is_severe {
             finding.help = format!(
@@ -196,8 +318,9 @@ impl Pass<'_, '_, '_> {
                 self.script.engine.title
             );
         }
-        if !matters {
+        if !matters || self.script.stray.is_some() && table.is_none() {
             (finding.severity, finding.is_softened) = (Severity::Warning, true);
         }
+        finding
     }
 }

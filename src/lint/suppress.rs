@@ -5,7 +5,7 @@ use crate::rules::{Finding, Rule};
 use crate::source::{File, Place, Script, Span};
 use crate::syntax::{Cursor, Lexed, TokenKind};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 const MARKER: &str = "prunelint:";
@@ -24,7 +24,7 @@ pub(super) struct Suppressions {
     /// By their place in the file, since a template's loop may repeat one.
     comments: BTreeMap<usize, (Place, Vec<String>)>,
     scopes: FxHashMap<Scope, Vec<usize>>,
-    statements: Vec<Span>,
+    statements: BTreeSet<Span>,
     has_any: bool,
 }
 
@@ -105,10 +105,11 @@ impl Suppressions {
     }
 
     fn statement_at(&self, span: Span) -> Option<Span> {
-        let after = self.statements.partition_point(|statement| {
-            (statement.script, statement.start) <= (span.script, span.start)
-        });
-        self.statements[..after].last().copied().filter(|statement| statement.contains(span))
+        self.statements
+            .range(..=Span { end: u32::MAX, ..span })
+            .next_back()
+            .copied()
+            .filter(|statement| statement.contains(span))
     }
 
     pub(super) fn apply(self, findings: &mut Vec<Finding>, settings: &Settings) {

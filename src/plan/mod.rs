@@ -3,7 +3,7 @@
 mod bind;
 mod expr;
 
-pub(crate) use bind::{Environment, Views, plan};
+pub(crate) use bind::{Environment, MAX_VIEW_DEPTH, Reference, Views, plan};
 pub(crate) use expr::*;
 
 use crate::catalog::{self, Table};
@@ -210,6 +210,31 @@ impl Query {
             );
         }
         tables
+    }
+
+    /// The name under which it gives out a table's column unchanged.
+    pub(crate) fn gives_out(&self, table: &Table, column: &Name) -> Option<Name> {
+        let names = self.outputs.iter().filter_map(Output::name).chain([column]);
+        names.into_iter().find(|name| self.is_copy(name, table, column, &mut 1000)).cloned()
+    }
+
+    fn is_copy(&self, name: &Name, table: &Table, column: &Name, steps: &mut usize) -> bool {
+        let Some(left) = steps.checked_sub(1) else { return false };
+        *steps = left;
+        let select = match &self.body {
+            Body::Set { branches, .. } => {
+                return branches.iter().any(|branch| {
+                    branch.is_copy(&self.name_in(branch, name), table, column, steps)
+                });
+            }
+            Body::Select(select) => select,
+        };
+        let output = self.output(name, Span::default());
+        let Some(own) = output.as_ref().and_then(|expr| expr.as_column()) else { return false };
+        select.source(own.source).is_some_and(|source| match &source.input {
+            Input::Table(stored) => stored.name == table.name && own.name == column,
+            Input::Query(inner, _) => inner.is_copy(&own.name, table, column, steps),
+        })
     }
 
     pub(crate) fn position(&self, name: &str) -> Option<usize> {

@@ -2,6 +2,7 @@
 
 mod baseline;
 mod discover;
+mod evidence;
 mod fixing;
 mod guess;
 mod library;
@@ -36,12 +37,14 @@ use globset::{Glob, GlobMatcher};
 use library::Library;
 use rayon::prelude::*;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 pub(crate) struct Project {
     library: Arc<Library>,
     catalog: Catalog,
     views: Views,
+    files: Vec<PathBuf>,
+    evidence: Mutex<evidence::Evidence>,
 }
 
 impl Project {
@@ -53,7 +56,13 @@ impl Project {
         let functions = home.config.functions.iter().map(|(function, udf)| (bare(function), *udf));
         let load = Box::new(move |path: &Path| loader.definitions(path));
         let catalog = Catalog::new(load, declared_tables(&home.config), functions.collect());
-        let mut project = Self { library: library.clone(), catalog, views: Views::default() };
+        let mut project = Self {
+            library: library.clone(),
+            catalog,
+            views: Views::default(),
+            files: files.to_vec(),
+            evidence: Mutex::default(),
+        };
         let mut extra = Vec::new();
         for listed in &home.config.catalog {
             let path = absolute(listed, &home.folder);
@@ -141,6 +150,7 @@ impl Project {
     /// The findings that the project's baseline does not cover. One that cannot be read covers none.
     pub(crate) fn new_findings(&self, file: &Arc<File>) -> Vec<Finding> {
         let mut outcome = self.lint(file);
+        self.settle(&mut outcome, std::slice::from_ref(&file.path));
         outcome.sort();
         if !outcome.findings.is_empty()
             && let Ok(baselines) =
@@ -148,6 +158,7 @@ impl Project {
         {
             baselines.apply(&mut outcome, self.options()).ok();
         }
+        outcome.fold();
         outcome.findings
     }
 }

@@ -6,6 +6,7 @@ use super::options::{Options, Target};
 use super::report::Report;
 use super::select::{Part, Selection};
 use crate::files::{Unsaved, absolute, relative};
+use crate::input;
 use crate::source::{File, MAX_BYTES, Place};
 use anyhow::{Result, anyhow};
 use rayon::prelude::*;
@@ -36,6 +37,8 @@ pub fn run(
         }
         report.outcome.sort();
         report.baselined = baselines.apply(&mut report.outcome, options)?;
+        report.outcome.fold();
+        report.note_what_was_not_judged();
         Ok(report)
     })
 }
@@ -72,6 +75,7 @@ fn check_project(
             })
     };
     let mut report = part.checked.par_iter().map(check).reduce(Report::default, Report::merge);
+    project.settle(&mut report.outcome, &part.checked);
     if options.lists_catalog {
         report.catalog = project.catalog.all();
     }
@@ -80,9 +84,18 @@ fn check_project(
 
 fn check_file(project: &Project, path: &Path, selection: &Selection) -> Result<Report> {
     let mut report = Report::default();
+    if !project.library.readers.may_read(path) {
+        return Ok(report);
+    }
     match project.library.open(path) {
         Ok(file) => {
             report.outcome = project.lint(&file);
+            if report.outcome.counts.files == 0
+                && selection.named.contains(path)
+                && !input::has_known_extension(path)
+            {
+                report.unread.push(relative(path, &project.options().folder));
+            }
             if let Some(fixing) = project.options().fixing {
                 project.fix(file, fixing, &selection.unsaved, &mut report);
             }

@@ -16,6 +16,8 @@ pub(super) struct Selection {
     parents: Vec<PathBuf>,
     /// Those that are given as bytes, and so are never written.
     pub unsaved: FxHashSet<PathBuf>,
+    /// The files that were named one by one.
+    pub named: FxHashSet<PathBuf>,
     pub failures: Vec<String>,
 }
 
@@ -45,6 +47,7 @@ impl Selection {
                         .unsaved
                         .extend(matches!(target, Target::Bytes(..)).then(|| path.clone()));
                     selection.parents.extend(path.parent().map(Path::to_owned));
+                    selection.named.insert(path.clone());
                     selection.paths.push(path);
                 }
             }

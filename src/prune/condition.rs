@@ -33,6 +33,8 @@ pub(crate) struct Condition {
     pub is_late: bool,
     /// Follows from the OR at `span`, and is not written by itself.
     pub is_implied: bool,
+    /// Has passed a barrier only because the planner infers it anew on the other side.
+    pub is_inferred: bool,
     /// A subquery in it, for which the planner reads the table again.
     pub rescan: Option<Span>,
 }
@@ -144,6 +146,7 @@ impl Condition {
             is_branched: false,
             is_late: false,
             is_implied: false,
+            is_inferred: false,
             rescan: None,
         }
     }

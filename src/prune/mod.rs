@@ -11,8 +11,8 @@ mod setup;
 mod values;
 
 pub(crate) use condition::{Barrier, Clause, Condition, JoinSite};
-pub(crate) use descend::{Root, scans};
+pub(crate) use descend::{Reads, Root, scans};
 pub use judge::Verdict;
-pub(crate) use judge::{Cause, Cover, Edge, Filter, Interval, Purpose, Scan};
+pub(crate) use judge::{Cause, Cover, Edge, Filter, Interval, Misformat, Purpose, Scan, Site};
 pub(crate) use setup::Setup;
 pub(crate) use values::{Bindings, Inverse};

@@ -50,8 +50,8 @@ pub(crate) fn catalog(report: &Report, wanted: Option<&str>, canvas: Canvas) -> 
             Relation::Conflict(claims) => {
                 let claims: String = claims
                     .iter()
-                    .map(|(place, claim)| {
-                        format!("\n    {}  {}", one_line(claim), origin(place.as_ref()))
+                    .map(|claim| {
+                        format!("\n    {}  {}", one_line(&claim.text), origin(claim.place.as_ref()))
                     })
                     .collect();
                 format!(

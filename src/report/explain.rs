@@ -35,8 +35,12 @@ fn bar(scan: &ScanReport, canvas: Canvas) -> String {
 fn scan(scan: &ScanReport, canvas: Canvas) -> String {
     let alias = scan.alias.as_ref().map(|alias| format!(" {alias}")).unwrap_or_default();
     let view = scan.view.as_ref().map(|view| format!(", through {view}")).unwrap_or_default();
-    let keys =
-        format!("({} {}{view})", if scan.is_assumed { "assumed key" } else { "by" }, scan.keys);
+    let when = scan.variant.as_ref().map(|when| format!(", {when}")).unwrap_or_default();
+    let keys = format!(
+        "({} {}{view}{when})",
+        if scan.is_assumed { "assumed key" } else { "by" },
+        scan.keys
+    );
     let name = canvas.paint(BOLD, one_line(&format!("{}{alias}", scan.table)));
     let verdict = canvas.paint(style(scan.verdict), format_args!("{:7}", scan.verdict.name()));
     let amount = cost::partitions(&scan.cost.reading).unwrap_or_else(|| {
@@ -73,7 +77,13 @@ fn job(job: &JobPlan, canvas: Canvas) -> String {
         let query = action
             .sql
             .as_ref()
-            .map(|sql| format!("\n      first task: {}\n      {verdict}", one_line(sql)))
+            .map(|sql| {
+                format!(
+                    "\n      first task: {}\n      {verdict}  {}",
+                    one_line(sql),
+                    canvas.paint(DIM, one_line(&action.reason))
+                )
+            })
             .unwrap_or_default();
         format!(
             "    {}{unmatched}: {}{workers}{query}",

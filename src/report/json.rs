@@ -86,7 +86,7 @@ fn scan(scan: &ScanReport, canvas: Canvas) -> Value {
         .iter()
         .map(|(text, verdict, fate)| json!({ "sql": text, "verdict": verdict, "reason": fate }));
     let fields = json!({
-        "identity": scan.identity, "table": scan.table, "alias": scan.alias, "view": scan.view, "verdict": scan.verdict,
+        "identity": scan.identity, "table": scan.table, "alias": scan.alias, "view": scan.view, "variant": scan.variant, "verdict": scan.verdict,
         "partitions": partitions(&scan.cost), "conditions": conditions.collect::<Vec<_>>(),
     });
     located(&scan.place, canvas, fields)
@@ -99,7 +99,7 @@ pub(crate) fn explanation(outcome: &Outcome, canvas: Canvas) -> String {
         stage.actions.iter().map(move |action| {
             json!({
                 "file": canvas.path(&job.place), "stage": stage.name, "action": action.count.action, "matched": action.count.is_matched,
-                "tasks": action.count.tasks, "workers": action.count.workers, "sql": action.sql, "verdict": action.verdict,
+                "tasks": action.count.tasks, "workers": action.count.workers, "sql": action.sql, "verdict": action.verdict, "reason": action.reason,
                 "dates": job.dates.map(|(from, to)| [from.to_string(), to.to_string()]),
             })
         })

@@ -1,13 +1,14 @@
 //! Findings with their code, drawn by miette.
 
 use super::{Canvas, is_unprintable, one_line, printable};
-use crate::rules::{Finding, Severity};
+use crate::rules::{Finding, Root, Severity, plural};
 use crate::source::{File, Place};
 use miette::{
     Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError,
     MietteSpanContents, SourceCode, SourceSpan, SpanContents,
 };
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
@@ -32,6 +33,7 @@ pub(super) fn render(findings: &[Finding], canvas: Canvas) -> String {
     let handler = handler
         .with_word_splitter(textwrap::WordSplitter::NoHyphenation)
         .with_word_separator(textwrap::WordSeparator::AsciiSpace);
+    let findings = once_for_each_macro(findings, canvas);
     let by_file: Vec<_> =
         findings.chunk_by(|a, b| Arc::ptr_eq(&a.place.file, &b.place.file)).collect();
     let render_file = |findings: &&[Finding]| {
@@ -44,6 +46,49 @@ pub(super) fn render(findings: &[Finding], canvas: Canvas) -> String {
         findings.par_iter().map(render).collect::<String>()
     };
     crate::with_threads(|| by_file.par_iter().map(render_file).collect())
+}
+
+/// Of the findings that one line of a macro causes, the first, with the others as its callers.
+fn once_for_each_macro<'f>(findings: &'f [Finding], canvas: Canvas) -> Cow<'f, [Finding]> {
+    const MOST_CALLERS: usize = 10;
+    let key = |finding: &'f Finding| match &finding.root {
+        Some(Root::Macro(line)) => {
+            Some((&line.file.path, line.range.start, finding.rule.name, finding.severity as u8))
+        }
+        _ => None,
+    };
+    let mut callers = FxHashMap::<_, Vec<_>>::default();
+    findings
+        .iter()
+        .filter_map(|own| Some((key(own)?, own)))
+        .for_each(|(key, own)| callers.entry(key).or_default().push(own));
+    if callers.is_empty() {
+        return findings.into();
+    }
+    let told = |finding: &'f Finding| {
+        let mut told = finding.clone();
+        if let Some(key) = key(finding)
+            && let [_, others @ ..] = &callers.remove(&key)?[..]
+            && !others.is_empty()
+        {
+            told.help += &format!(
+                "\nThe macro causes the same in {}:",
+                plural(others.len() as u64, "other place")
+            );
+            told.help.extend(
+                others
+                    .iter()
+                    .take(MOST_CALLERS)
+                    .map(|own| format!("\n  {}", canvas.location(&own.place))),
+            );
+            told.help.extend(
+                (others.len() > MOST_CALLERS)
+                    .then_some("\n  and more, which `--format concise` lists."),
+            );
+        }
+        Some(told)
+    };
+    findings.iter().filter_map(told).collect()
 }
 
 /// A file as miette reads it. miette's own reader starts from the top for every label, and counts

@@ -1,6 +1,7 @@
 //! The closing lines of a run, and `--statistics`.
 
-use super::{BOLD, Canvas, GREEN, RED, YELLOW, lines, one_line};
+use super::{BOLD, Canvas, DIM, GREEN, RED, YELLOW, cost, lines, one_line};
+use crate::cost::Reading;
 use crate::project::Report;
 use crate::rules::{Finding, Severity, plural};
 use std::collections::BTreeMap;
@@ -76,14 +77,33 @@ fn tally(report: &Report, checked: &str, canvas: Canvas) -> String {
 
 pub(crate) fn statistics(findings: &[Finding], canvas: Canvas) -> String {
     let table = |title: &str, key: &dyn Fn(&Finding) -> Option<String>| {
-        let mut counts = BTreeMap::<String, u64>::new();
-        findings.iter().filter_map(key).for_each(|key| *counts.entry(key).or_default() += 1);
-        let mut counts: Vec<_> = counts.into_iter().collect();
-        counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+        let mut groups = BTreeMap::<String, Vec<&Finding>>::new();
+        findings
+            .iter()
+            .filter_map(|own| Some((key(own)?, own)))
+            .for_each(|(key, own)| groups.entry(key).or_default().push(own));
+        let mut groups: Vec<_> =
+            groups.into_iter().map(|(name, own)| (name, own.len(), sum(&own))).collect();
+        groups.sort_by_key(|(_, count, (total, _))| std::cmp::Reverse((total.bytes, *count)));
         let heading =
-            if counts.is_empty() { String::new() } else { canvas.paint(BOLD, title) + "\n" };
-        heading + &lines(counts, |(name, count)| format!("{count:7}  {}", one_line(&name)))
+            if groups.is_empty() { String::new() } else { canvas.paint(BOLD, title) + "\n" };
+        heading
+            + &lines(groups, |(name, count, (total, sized))| {
+                let share =
+                    if sized < count { format!(", for {sized} of them") } else { String::new() };
+                let size = cost::size(&total)
+                    .map(|size| format!("  {}", canvas.paint(DIM, size + &share)));
+                format!("{count:7}  {}{}", one_line(&name), size.unwrap_or_default())
+            })
     };
     table("By rule", &|finding| Some(finding.rule.name.to_owned()))
         + &table("By table", &|finding| finding.table.clone())
+}
+
+/// The bytes and money of the findings that have them, and how many those are.
+fn sum(findings: &[&Finding]) -> (Reading, usize) {
+    let sized = || findings.iter().map(|own| own.cost.reading).filter(|own| own.bytes.is_some());
+    let bytes = sized().filter_map(|own| own.bytes).reduce(u64::saturating_add);
+    let usd = sized().map(|own| own.usd).sum();
+    (Reading { bytes, usd, ..Reading::default() }, sized().count())
 }

@@ -8,12 +8,15 @@ use crate::prune::{Cause, Filter, Purpose, Scan, Verdict};
 use crate::source::dbt::Materialization;
 use crate::source::{Place, Script, Span};
 use crate::syntax::{Token, Write};
-use crate::value::Type;
 use jiff::civil::Date;
 use std::sync::Arc;
 
 pub(crate) struct Context<'a> {
     pub scan: &'a Scan,
+    /// All of the statement's, this one among them.
+    pub scans: &'a [Scan],
+    /// The statement replaces all that its table holds.
+    pub is_rebuild: bool,
     pub script: &'a Script,
     /// The scripts of the views that the statement reads.
     pub views: &'a [Arc<Script>],
@@ -102,32 +105,41 @@ impl<'a> Context<'a> {
 
     /// The key as the user's query would name it.
     pub(super) fn qualified(&self, key: &str) -> String {
-        match self.scan.alias_span {
-            Some(alias) if self.scan.view.is_none() && self.scan.table.column(key).is_some() => {
-                format!("{}.{key}", self.text(alias))
-            }
-            _ => key.to_owned(),
-        }
+        let scan = self.scan;
+        let (key, qualifier) = match &scan.through {
+            Some((view, alias)) => match view.gives_out(&scan.table, &key.into()) {
+                Some(name) => (name, *alias),
+                None => (key.into(), None),
+            },
+            None if scan.table.column(key).is_none() => (key.into(), None),
+            None => (
+                key.into(),
+                scan.alias_span
+                    .or(scan.site.as_ref().and_then(|site| (!site.is_alone).then_some(scan.span))),
+            ),
+        };
+        let bare = |span| {
+            self.text(span)
+                .rsplit('.')
+                .next()
+                .unwrap_or_default()
+                .trim_matches(['`', '"'])
+                .to_owned()
+        };
+        qualifier.map_or(key.to_string(), |span| {
+            format!(
+                "{}.{key}",
+                if Some(span) == scan.alias_span { self.text(span) } else { bare(span) }
+            )
+        })
     }
 
-    /// A filter on a key that would prune, with a value to fill in.
-    pub(super) fn example(&self, key: &str) -> String {
-        let (column, spelling) = (self.qualified(key), &self.scan.engine.spelling);
-        let literal = |template: &str, value| template.replace("{}", value);
-        match self.scan.table.type_of(key) {
-            Some(Type::Date) => format!("{column} = {}", literal(&spelling.date, "<day>")),
-            Some(kind) if kind.has_time_of_day() => {
-                let template =
-                    if kind == Type::Datetime { &spelling.datetime } else { &spelling.timestamp };
-                format!(
-                    "{column} >= {} AND {column} < {}",
-                    literal(template, "<start>"),
-                    literal(template, "<end>")
-                )
-            }
-            Some(Type::Integer | Type::Decimal) => format!("{column} = <value>"),
-            _ => format!("{column} = '<value>'"),
-        }
+    /// Said where a filter on the key cannot be written outside the view that holds the scan.
+    pub(super) fn hidden_by_view(&self, key: &str) -> Option<String> {
+        let ((view, _), name) = self.scan.through.as_ref().zip(self.scan.view)?;
+        view.gives_out(&self.scan.table, &key.into()).is_none().then(|| {
+        format!("The view `{}` does not give out `{key}`. Filter inside it, or add `{key}` to its columns.", self.text(name))
+    })
     }
 
     /// What the engine does when a filter is of no use.
@@ -176,27 +188,39 @@ impl<'a> Context<'a> {
         self.hidden(|filter| filter.effect.cause == Some(cause)).first().copied()
     }
 
+    pub(super) fn materialization(&self) -> Option<Materialization> {
+        self.script.model.as_ref().map(|model| model.materialization())
+    }
+
+    /// Whether it reads rows, and nothing outside the statement may yet filter them.
+    pub(super) fn reads_rows(&self) -> bool {
+        (self.scan.purpose == Purpose::Rows || self.scan.table.requires_filter)
+            && !self.scan.passes_key_out
+            && !self.scan.has_placeholder()
+            && self.materialization() != Some(Materialization::View)
+    }
+
     /// Whether the scan should be limited to some partitions at all.
     pub(super) fn needs_filter(&self) -> bool {
-        let is_rebuilt_whole = self.script.model.as_ref().is_some_and(|model| {
-            matches!(model.materialization(), Materialization::Whole | Materialization::View)
-        });
-        self.scan.purpose == Purpose::Rows
-            && !self.scan.passes_key_out
-            && !is_rebuilt_whole
-            && !self.scan.has_placeholder()
+        self.reads_rows() && self.materialization() != Some(Materialization::Whole)
     }
 
     pub(super) fn declares_full_scan(&self) -> bool {
         self.scan.switches.contains(&Switch::AllowFullScan)
     }
 
-    /// For the MERGE that dbt writes, the remedy is a setting.
-    pub(super) fn merge_advice(&self) -> Option<String> {
-        self.script.model.as_ref()?.merge_at.filter(|at| self.statement.start as usize >= *at)?;
-        let filter = format!("DBT_INTERNAL_DEST.{} >= <recent day>", self.key(None));
-        Some(format!(
-            "dbt's MERGE searches the whole table for matches. Bound it in the config: incremental_predicates = [\"{filter}\"]"
-        ))
+    /// Why the engine will not run the statement with no filter on the key.
+    pub(super) fn refusal(&self) -> Option<String> {
+        let (scan, engine) = (self.scan, self.engine());
+        if scan.table.requires_filter {
+            Some(format!("{engine} refuses this query, as the table has require_partition_filter."))
+        } else if scan.switches.contains(&Switch::RefuseFullScan) {
+            Some(format!("{engine} refuses this query under the script's settings."))
+        } else if self.declares_full_scan() || self.script.model.is_some() {
+            // dbt's adapters for MaxCompute allow full scans in every statement.
+            None
+        } else {
+            scan.engine.advice.full_scan.clone()
+        }
     }
 }

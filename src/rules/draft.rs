@@ -2,10 +2,11 @@
 
 use super::Rule;
 use super::context::Context;
-use super::finding::{Finding, Severity};
+use super::finding::{Finding, Root, Severity};
+use super::habit::Question;
 use crate::fix::{Edit, Fix, Rewrite};
 use crate::prune::{Filter, Verdict};
-use crate::source::Span;
+use crate::source::{Script, Span};
 
 pub(super) struct Draft {
     span: Span,
@@ -17,6 +18,7 @@ pub(super) struct Draft {
     severity: Option<Severity>,
     /// It is about wrong rows, so a table's being cheap to read is no excuse.
     pub changes_result: bool,
+    pub question: Option<Question>,
 }
 
 impl Draft {
@@ -30,6 +32,7 @@ impl Draft {
             rewrite: None,
             severity: None,
             changes_result: false,
+            question: None,
         }
     }
 
@@ -68,11 +71,13 @@ impl Draft {
         if self.span != scan.span {
             self.related.push((scan.span, context.partitioning()));
         }
+        let mut root = None;
         // What is wrong inside a view is reported where the view is read.
         if !context.statement.contains(self.span)
             && (scan.view.is_some() || self.span.script != context.script.id)
         {
             let inner = std::mem::replace(&mut self.span, scan.view.unwrap_or(scan.span));
+            root = Some(Root::View(context.place(inner)));
             self.related.insert(
                 0,
                 (inner, std::mem::replace(&mut self.label, format!("reads {}", context.table()))),
@@ -90,21 +95,36 @@ impl Draft {
         let mut finding =
             Finding::new(rule.name, context.place(self.span), self.message, self.label, self.help);
         finding.severity = self.severity.unwrap_or(rule.severity);
-        let fix = self.rewrite.and_then(|Rewrite { title, is_safe, changes }| {
-            let edit = |(span, text)| Some(Edit { range: context.script.editable(span)?, text });
+        let fix = self.rewrite.and_then(|Rewrite { title, is_safe, is_verbatim, changes }| {
+            let range = if is_verbatim { Script::extent } else { Script::editable };
+            let edit = |(span, text)| Some(Edit { range: range(context.script, span)?, text });
             Some(Fix {
                 title,
                 is_safe,
                 edits: changes.into_iter().map(edit).collect::<Option<_>>()?,
             })
         });
+        let mut related: Vec<_> =
+            self.related.into_iter().map(|(span, label)| (context.place(span), label)).collect();
+        let model = context
+            .script
+            .model
+            .as_ref()
+            .filter(|model| model.merge_at.is_none_or(|at| (self.span.start as usize) < at));
+        if let Some((name, line)) = model
+            .and_then(|model| model.macro_behind(finding.place.text(), &context.text(self.span)))
+        {
+            related.insert(0, (line.clone(), format!("in the macro `{name}`")));
+            let is_all_macro = finding.place.text().starts_with("{{")
+                && finding.place.text().matches("{{").count() == 1
+                && finding.place.text().ends_with("}}");
+            root = root.or(is_all_macro.then_some(Root::Macro(line)));
+        }
         Finding {
             table: Some(scan.table.display_name()),
-            related: self
-                .related
-                .into_iter()
-                .map(|(span, label)| (context.place(span), label))
-                .collect(),
+            related,
+            root,
+            question: self.question,
             cost: context.cost(),
             fix,
             span: Some(self.span),
@@ -118,7 +138,13 @@ impl Context<'_> {
     pub(super) fn draft(&self, filter: &Filter, reason: String, label: impl Into<String>) -> Draft {
         let draft =
             Draft::new(filter.condition.span, format!("{reason}, so {}", self.outcome()), label);
-        let draft = draft.warning_if(self.scan.verdict <= Verdict::Runtime);
+        // Of a table that is not known, another column in the filter may be a key too.
+        let table = &self.scan.table;
+        let may_prune = table.is_unknown()
+            && filter.condition.expr.any_column(|column| {
+                column.source == self.scan.source && !table.is_key(&column.name)
+            });
+        let draft = draft.warning_if(self.scan.verdict <= Verdict::Runtime || may_prune);
         match &filter.condition.carried {
             Some(carried) => draft.related(carried.via, "carried across this equality"),
             None => draft,

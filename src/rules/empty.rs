@@ -1,8 +1,7 @@
 use super::{Context, Draft};
-use crate::cost;
 use crate::plan::{Expr, Op};
-use crate::prune::{Bindings, Filter};
-use crate::value::{Builtin, Value};
+use crate::prune::{Bindings, Misformat};
+use crate::value::{Builtin, Value, reshaped};
 use std::ops::RangeInclusive;
 
 pub(super) fn check(context: &Context) -> Option<Draft> {
@@ -50,25 +49,64 @@ fn unquoted_date(context: &Context) -> Option<Draft> {
 }
 
 fn wrong_format(context: &Context) -> Option<Draft> {
-    let matches_none = |filter: &Filter| {
-        matches!(filter.condition.expr.op(), Some(Op::Eq | Op::In))
-            || cost::matches_no_listed(context.scan, context.today)
+    let Misformat { filter, op, value, shape, other_bound } =
+        context.scan.misformatted(context.today)?;
+    let known = Bindings::on(context.today).value(value).map(|own| own.to_string());
+    let example = known
+        .as_ref()
+        .and_then(|own| reshaped(own, &shape))
+        .or_else(|| reshaped(&format!("{}000000", context.today), &shape))?;
+    let effect = if matches!(op, Op::Eq | Op::In | Op::Like) {
+        "matches none"
+    } else {
+        "takes a whole year or nothing"
     };
-    let odd = context.scan.misformatted(context.today);
-    let (filter, value, example) = odd.into_iter().find(|(filter, ..)| matches_none(filter))?;
-    let message = format!(
-        "The partitions of {} are named like '{example}', so this filter matches none",
-        context.table()
+    let message = match other_bound {
+        Some(_) => format!(
+            "The bounds of `{}` are in two formats, so this filter {effect}",
+            context.key(Some(filter))
+        ),
+        None => format!(
+            "The partitions of {} are named like '{example}', so this filter {effect}",
+            context.table()
+        ),
+    };
+    let (editor, written) = (context.editor(), context.text(value.span));
+    let is_date = !matches!(
+        Bindings::on(context.today).value(value),
+        Some(Value::Text(_) | Value::Integer(_))
     );
-    let draft = Draft::new(
-        filter.condition.span,
-        message,
-        format!("`{}` is in another format", context.text(value.span)),
-    );
-    Some(draft.help(format!(
-        "Write the date as the table does: {} = '{example}'",
-        context.qualified(context.key(Some(filter)))
-    )))
+    let mended = match value.as_literal() {
+        Some(_) if op != Op::Like => {
+            known.and_then(|own| reshaped(&own, &shape)).map(|own| format!("'{own}'"))
+        }
+        _ if shape == "00000000" && is_date => context
+            .scan
+            .engine
+            .spelling
+            .compact
+            .as_ref()
+            .map(|template| template.replace("{}", &written)),
+        _ => None,
+    };
+    let rewrite = mended.and_then(|text| editor.replace_value(value.span, text));
+    let help = match &rewrite {
+        Some(rewrite) if filter.condition.span.contains(value.span) => format!(
+            "Write the date as the table does: {}",
+            editor.preview(filter.condition.span, rewrite)
+        ),
+        _ => format!("Write the date as the table does, like '{example}'."),
+    };
+    let draft =
+        Draft::new(filter.condition.span, message, format!("`{written}` is in another format"))
+            .help(help)
+            .fix(rewrite);
+    Some(match other_bound {
+        Some(bound) if !filter.condition.span.contains(bound.span) => {
+            draft.related(bound.span, "the other bound")
+        }
+        _ => draft,
+    })
 }
 
 fn contradiction(context: &Context) -> Option<Draft> {

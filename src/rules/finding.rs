@@ -1,6 +1,7 @@
 //! A finding.
 
 use super::Rule;
+use super::habit::Question;
 use crate::cost::Cost;
 use crate::fix::Fix;
 use crate::source::{Place, Span};
@@ -40,6 +41,18 @@ pub struct Finding {
     pub(crate) span: Option<Span>,
     /// The kind of its statement and the table that this writes, for baselines.
     pub(crate) statement: Option<Name>,
+    /// What it has in common with other findings, so that it is told once.
+    pub(crate) root: Option<Root>,
+    /// What the project's other statements must settle before it is reported.
+    pub(crate) question: Option<Question>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Root {
+    /// The definition of its table.
+    Table,
+    View(Place),
+    Macro(Place),
 }
 
 impl Finding {
@@ -65,6 +78,8 @@ impl Finding {
             is_softened: false,
             span: None,
             statement: None,
+            root: None,
+            question: None,
         }
     }
 

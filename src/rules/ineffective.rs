@@ -1,4 +1,5 @@
 use super::{Context, Draft};
+use crate::plan::Op;
 use crate::prune::{Cause, Verdict};
 
 pub(super) fn check(context: &Context) -> Option<Draft> {
@@ -11,7 +12,15 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
     let has_other = scan.filters.iter().any(|other| {
         other.verdict() != Verdict::Full && other.effect.cause != Some(Cause::Ineffective)
     });
-    if has_other || !context.needs_filter() {
+    let is_dated =
+        scan.date_level().is_some_and(|level| level.keys[0].text() == context.key(Some(filter)));
+    let leaves_out_category = !is_dated
+        && scan.verdict == Verdict::Pruned
+        && matches!(filter.condition.expr.op(), Some(Op::Ne | Op::NotIn))
+        && filter.condition.expr.args[1..]
+            .iter()
+            .all(|value| value.as_literal().is_none_or(|own| own.as_text() != Some("")));
+    if has_other || leaves_out_category || !context.needs_filter() {
         return None;
     }
     let share = if scan.verdict == Verdict::Full { "every" } else { "nearly every" };
@@ -21,12 +30,8 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
         context.table()
     );
     let draft = Draft::new(filter.condition.span, message, format!("true for {share} partition"));
-    Some(
-        draft
-            .help(format!(
-                "Say which partitions are wanted: {}",
-                context.example(context.key(Some(filter)))
-            ))
-            .help(context.merge_advice()),
-    )
+    let example = || {
+        format!("Say which partitions are wanted: {}", context.example(context.key(Some(filter))))
+    };
+    Some(draft.help(context.merge_advice().unwrap_or_else(example)))
 }

@@ -1,44 +1,110 @@
+use super::habit::Question;
 use super::{Context, Draft};
-use crate::plan::Traits;
+use crate::plan::{Node, Op, Traits};
 use crate::prune::{Filter, Scan, Verdict};
 use crate::source::dbt::Materialization;
-use crate::value::Type;
 
 pub(super) fn check(context: &Context) -> Option<Draft> {
     let scan = context.scan;
-    if scan.verdict != Verdict::Full || scan.table.is_unknown() || !context.needs_filter() {
+    if scan.verdict != Verdict::Full || scan.table.is_unknown() || !context.reads_rows() {
         return None;
     }
-    let key = context.key(None);
+    let (key, refusal) = (context.key(None), context.refusal());
+    let is_table_model = context.materialization() == Some(Materialization::Whole);
+    let has_no_day = scan.key_filters().next().is_none();
+    let is_slip = refusal.is_some()
+        || context.is_snapshot() && has_no_day
+        || context.look_alikes().any(|(filter, _)| follows_the_run(context, filter));
+    if (context.is_rebuild || is_table_model) && !is_slip {
+        return (has_no_day || !is_table_model).then(|| rebuild(context, key));
+    }
     let message = format!("Nothing filters `{key}`, so {}", context.outcome());
     let mut draft = Draft::new(scan.span, message, context.partitioning())
         .warning_if(context.declares_full_scan());
-    let add = format!("Add a filter on the key: {}", context.example(key));
-    draft = match scan.filters.iter().find_map(|filter| Some((filter, look_alike(scan, filter)?))) {
-        Some((filter, column)) if is_renamed_key(scan, column) => draft
-.warning_if(true)
-.related(filter.condition.span, format!("the table has no column `{column}`"))
-.help(format!("Either the DDL or this query is out of date. If the DDL is right, filter on `{key}`.")),
-Some((filter, column)) => draft
-            .related(filter.condition.span, format!("`{column}` is not the partition key"))
-            .help(format!("A filter on `{column}` is checked row by row. {add}")),
-        None => draft.help(context.merge_advice().unwrap_or(add)),
+    if let Some((join, column)) = clustered_join(scan)
+        && refusal.is_none()
+        && !context.is_merge_target()
+    {
+        let help = format!(
+            "Blocks may be skipped by the clustering column `{column}`, but no partition. If older rows never match, add: {}",
+            context.window(key, None)
+        );
+        return Some(
+            draft
+                .warning_if(true)
+                .related(join.condition.span, "joins by a clustering column")
+                .help(help),
+        );
+    }
+    let (add, fix) = match context.merge_advice().or_else(|| context.hidden_by_view(key)) {
+        Some(advice) => (advice, None),
+        None => (format!("Add a filter on the key: {}", context.example(key)), context.paste(key)),
     };
-    let is_batch = context
-        .script
-        .model
-        .as_ref()
-        .is_some_and(|model| model.materialization() == Materialization::Microbatch);
-    let batch = is_batch.then(|| format!("dbt filters an input of a microbatch model only by its own `event_time`. Give {} one: event_time: {key}", context.table()));
-    let guard =
-        if context.declares_full_scan() { None } else { scan.engine.advice.full_scan.clone() };
-    let refusal = scan.table.requires_filter.then(|| {
-        format!(
-            "{} refuses this query, as the table has require_partition_filter.",
-            context.engine()
-        )
+    draft = match context.look_alikes().next() {
+        Some((filter, column)) if is_renamed_key(scan, column) => draft
+            .warning_if(true)
+            .related(filter.condition.span, format!("the table has no column `{column}`"))
+            .help(format!("Either the DDL or this query is out of date. If the DDL is right, filter on `{key}`.")),
+        Some((filter, column)) => draft
+            .related(filter.condition.span, format!("`{column}` is not the partition key"))
+            .help(format!("A filter on `{column}` is checked row by row. {add}"))
+            .fix(fix),
+        None => draft.help(add).fix(fix),
+    };
+    let copies = context.is_snapshot().then(|| {
+        "By its name each partition is a full copy, so every row is read once for each day."
+            .to_owned()
     });
-    Some(draft.help(batch).help(guard).help(refusal))
+    let batch = (context.materialization() == Some(Materialization::Microbatch)).then(|| {
+        format!("dbt filters an input of a microbatch model only by its own `event_time`. Give {} one: event_time: {key}", context.table())
+    });
+    Some(draft.help(copies).help(batch).help(refusal))
+}
+
+fn rebuild(context: &Context, key: &str) -> Draft {
+    let message = format!(
+        "This is a rebuild from all of history: nothing filters `{key}`, so {}",
+        context.outcome()
+    );
+    let help = context
+        .hidden_by_view(key)
+        .unwrap_or_else(|| format!("If one day was meant, add: {}", context.example(key)));
+    let mut draft = Draft::new(context.scan.span, message, context.partitioning())
+        .warning_if(true)
+        .help(help)
+        .help(
+            "If it is meant, say so with `allow-full-scan` in the config, or an ignore comment."
+                .to_owned(),
+        );
+    let stands_otherwise = context.materialization().is_none();
+    draft.question = Some(Question::IsSnapshot { key: context.qualified(key), stands_otherwise });
+    draft
+}
+
+/// Whether a filter takes the latest rows, as one on the key would.
+fn follows_the_run(context: &Context, filter: &Filter) -> bool {
+    // A model's variables are mostly fixed dates.
+    let moves = |value: &Node| {
+        value.has(Traits::CLOCK | Traits::PARAMETER)
+            || context.materialization().is_none() && context.is_supplied(value)
+    };
+    let comparison = filter.condition.expr.comparison(|operand| operand.has(Traits::COLUMN));
+    comparison.is_some_and(|own| {
+        matches!(own.op, Op::Eq | Op::In | Op::Ge | Op::Gt | Op::Between | Op::Like)
+            && own.values.first().is_some_and(|value| value.is_constant() && moves(value))
+    })
+}
+
+fn clustered_join(scan: &Scan) -> Option<(&Filter, &str)> {
+    let joins = scan.filters.iter().filter(|filter| {
+        filter.condition.expr.op() == Some(Op::Eq) && !scan.owns(&filter.condition.expr)
+    });
+    joins.into_iter().find_map(|filter| {
+        let names = |name: &&_| {
+            filter.condition.expr.any_column(|own| own.source == scan.source && own.name == *name)
+        };
+        Some((filter, scan.table.clustering.iter().find(names)?.as_str()))
+    })
 }
 
 /// A usual name for a key, which the DDL lacks: the query then either fails or prunes.
@@ -47,20 +113,4 @@ fn is_renamed_key(scan: &Scan, column: &str) -> bool {
     scan.table.is_complete
         && scan.table.column(column).is_none()
         && usual.iter().any(|name| name == column)
-}
-
-/// A column of dates or times that is filtered, where the key was probably meant.
-fn look_alike<'f>(scan: &Scan, filter: &'f Filter) -> Option<&'f str> {
-    let is_time = |name: &str| {
-        scan.table.type_of(name).is_some_and(Type::is_temporal)
-            || name.split('_').any(|word| {
-                ["ds", "dt", "pt", "ts", "day", "date", "time", "at", "timestamp"].contains(&word)
-            })
-    };
-    let expr = Some(&filter.condition.expr)
-        .filter(|expr| scan.owns(expr) && !filter.effect.names_key())?;
-    let column = expr.find(Traits::COLUMN, &mut |node| {
-        node.as_column().is_some_and(|column| is_time(&column.name))
-    })?;
-    column.as_column().map(|column| column.name.as_str())
 }

@@ -1,11 +1,14 @@
 //! Rules turn the facts of a scan into findings. They analyse nothing themselves.
 
+mod advice;
 mod blocked;
 mod context;
 mod draft;
 mod empty;
 mod finding;
+pub(crate) mod habit;
 mod ineffective;
+mod merge;
 mod missing;
 mod non_constant;
 mod nondeterministic;
@@ -22,6 +25,7 @@ mod wording;
 mod wrapped;
 
 pub(crate) use context::Context;
+pub(crate) use finding::Root;
 pub use finding::{Finding, Severity};
 pub(crate) use wording::{fate, plural, thousands};
 
@@ -76,6 +80,7 @@ pub static RULES: &[Rule] = &[
     other("segment-too-many-tasks", Warning),
     other("segment-too-many-workers", Warning),
     other("unreadable-input", Error),
+    other("unchecked-sql", Warning),
     other("unused-suppression", Warning),
 ];
 

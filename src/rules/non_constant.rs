@@ -1,5 +1,9 @@
 use super::{Context, Draft};
+use crate::engine::Runtime;
+use crate::plan::Op;
 use crate::prune::{Barrier, Cause, Filter, Verdict};
+use crate::source::dbt::Materialization;
+use crate::syntax::Verb;
 
 pub(super) fn check(context: &Context) -> Option<Draft> {
     let scan = context.scan;
@@ -54,21 +58,58 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
         )
         .warning_if(context.declares_full_scan());
     let Some(source) = uncarried.first() else {
-        let advice = if is_subquery(filter) { scan.engine.advice.subquery.clone() } else { None };
-        return Some(
-            draft
-                .help(
-                    context.merge_advice().unwrap_or(format!(
-                        "Add a constant bound beside it: {}",
-                        context.example(key)
-                    )),
-                )
-                .help(advice),
+        if let Some(advice) = context.merge_advice() {
+            return Some(draft.help(advice));
+        }
+        if is_subquery(filter) {
+            return Some(draft.help(for_subquery(context, filter)));
+        }
+        if !is_join(filter) {
+            return Some(draft.help(format!(
+                "Add a constant bound beside it, such as: {}",
+                context.window(key, None)
+            )));
+        }
+        // `datediff(a.ds, b.ds) = 1` carries nothing, though the other side has a bound.
+        let has_bound =
+            filter.condition.expr.comparison(|operand| operand.as_column().is_some()).is_none()
+                && context.scans.iter().any(|other| {
+                    other.verdict == Verdict::Pruned && other.table.name == scan.table.name
+                });
+        let help = format!(
+            "Each row takes its own day, so bound the key by all the days that the other side holds, such as: {}",
+            context.window(key, None)
         );
+        let refusal = if scan.verdict == Verdict::Full { context.refusal() } else { None };
+        return Some(draft.warning_if(!has_bound && refusal.is_none()).help(help).help(refusal));
     };
     let draft = draft
         .related(source.condition.span, format!("{} does not carry this across", context.engine()));
-    let (text, rewrite) =
-        context.editor().repeat(&uncarried).unwrap_or_else(|| (context.example(key), None));
+    let (text, rewrite) = context
+        .editor()
+        .repeat(&uncarried)
+        .unwrap_or_else(|| (context.example(key), context.paste(key)));
     Some(draft.help(format!("Repeat the filter for {}: {text}", context.table())).fix(rewrite))
+}
+
+fn for_subquery(context: &Context, filter: &Filter) -> String {
+    let (scan, key) = (context.scan, context.key(Some(filter)));
+    let is_scalar_better = scan.engine.planner.runtime_scalar_subqueries == Runtime::Guaranteed;
+    if is_scalar_better
+        && filter.condition.expr.op() == Some(Op::In)
+        && scan.takes_latest().is_some()
+    {
+        return format!(
+            "The subquery gives one value, so write `=` for IN. {} then always prunes by it.",
+            context.engine()
+        );
+    }
+    let is_view = context.write.verb == Verb::CreateView
+        || scan.view.is_some()
+        || context.materialization() == Some(Materialization::View);
+    let bound = format!("Add a constant bound beside it, such as: {}", context.window(key, None));
+    match &scan.engine.advice.subquery {
+        Some(advice) if !is_view => format!("{bound}\n{advice}"),
+        _ => bound,
+    }
 }

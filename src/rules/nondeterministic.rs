@@ -9,7 +9,7 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
         format!("`{call}` may differ for every row"),
         "has no one value to choose partitions by",
     );
-    let example = context.example(context.key(Some(filter)));
+    let example = context.form(context.key(Some(filter)));
     Some(
         draft.help(format!("Choose the value before the query and pass it in: {example}")).help(
             format!("To sample rows, keep `{call}` in a condition of its own, joined by AND."),

@@ -57,5 +57,9 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
         context.table()
     );
     let draft = Draft::new(filter.condition.span, message, "filters only a lower level");
-    Some(draft.help(format!("Filter the level above it too: {}", context.example(skipped))))
+    Some(
+        draft
+            .help(format!("Filter the level above it too: {}", context.example(skipped)))
+            .fix(context.paste(skipped)),
+    )
 }

@@ -33,7 +33,7 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
     );
     let draft = draft.help(format!(
         "Compute the value first, or with built-in functions: {}",
-        context.example(context.key(Some(filter)))
+        context.form(context.key(Some(filter)))
     ));
     Some(draft.help(
         may_prune.then(|| format!("{advice}, under [functions]: {name} = \"deterministic\"")),

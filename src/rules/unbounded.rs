@@ -1,9 +1,13 @@
 use super::{Context, Draft};
+use crate::plan::Op;
 use crate::prune::Verdict;
+
+const LONGEST_HARMLESS_LIFETIME: u64 = 90;
 
 pub(super) fn check(context: &Context) -> Option<Draft> {
     let scan = context.scan;
-    if scan.verdict != Verdict::Pruned || !context.needs_filter() {
+    let is_short_lived = scan.table.lifetime.is_some_and(|days| days <= LONGEST_HARMLESS_LIFETIME);
+    if scan.verdict != Verdict::Pruned || !context.needs_filter() || is_short_lived {
         return None;
     }
     let level = scan.date_level()?;
@@ -29,9 +33,13 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
     };
     let message =
         format!("The range of `{key}` {fault}, so the scan of {} grows every day", context.table());
-    let help = format!(
-        "Give it a start that moves with the run: {} >= <run date less N days>",
-        context.qualified(key)
-    );
+    let end = scan.filters_on(level).find_map(|own| {
+        let comparison = own.condition.expr.comparison(|operand| operand.as_column().is_some())?;
+        matches!(comparison.op, Op::Lt | Op::Le | Op::Between)
+            .then(|| comparison.values.last().map(|value| value.span))?
+    });
+    let help = context.merge_advice().unwrap_or_else(|| {
+        format!("Give it a start that moves with the run, such as: {}", context.window(key, end))
+    });
     Some(Draft::new(filter.condition.span, message, label).help(help))
 }

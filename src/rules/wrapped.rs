@@ -1,4 +1,5 @@
 use super::{Context, Draft};
+use crate::engine::Layout;
 use crate::prune::{Cause, Filter, Verdict};
 
 pub(super) fn check(context: &Context) -> Option<Draft> {
@@ -44,9 +45,12 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
         Some(rewrite) if is_rewritten(filter) => {
             format!("Compare the key itself: {}", editor.preview(filter.condition.span, rewrite))
         }
+        _ if context.level(key).is_some_and(|level| level.layout == Layout::Hash) => {
+            format!("Only equality and IN prune this table: {}", context.form(key))
+        }
         _ => format!(
             "Compare the key itself, and keep functions on the other side: {}",
-            context.example(key)
+            context.form(key)
         ),
     };
     let draft = context.draft(filter, reason, label).help(help).fix(rewrite);

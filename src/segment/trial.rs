@@ -33,6 +33,23 @@ pub(crate) enum Service {
 }
 
 impl Trial<'_> {
+    pub(crate) fn reason(&self) -> String {
+        let column = self.column.as_deref().unwrap_or("the key");
+        match &self.service {
+            Service::Served if self.scan.is_some_and(|scan| scan.table.is_unknown()) => format!(
+                "`{column}` is compared as it is, so any index or partitioning on it serves"
+            ),
+            Service::Served => format!("an index or the partitioning serves `{column}`"),
+            Service::Unknown => format!("it is not known what serves this test of `{column}`"),
+            Service::Hidden(_) => format!("`{column}` is inside an expression"),
+            Service::NotIndexed => format!("no index or partitioning starts with `{column}`"),
+            Service::MatchesMidnight(_) => {
+                format!("`{column}` has a time of day, so the test matches only midnight")
+            }
+            Service::Invalid(reason) => format!("the engine refuses it: {reason}"),
+        }
+    }
+
     pub(crate) fn verdict(&self) -> Verdict {
         match self.service {
             Service::Served => Verdict::Pruned,

@@ -61,6 +61,27 @@ impl Mapped {
         self.holes.push(0..self.text.len());
     }
 
+    /// Notes that the text is inside quotes that an edit could break.
+    pub(crate) fn quoted(mut self) -> Self {
+        let literal =
+            self.pieces.iter_mut().filter(|piece| piece.provenance == Provenance::Literal);
+        literal.for_each(|piece| piece.provenance = Provenance::Quoted);
+        self
+    }
+
+    pub(crate) fn part(&self, range: Range<usize>) -> Self {
+        let mut part = Self::default();
+        part.copy(self, range);
+        part
+    }
+
+    /// Text that stands for a place in the file, as that of another file does.
+    pub(crate) fn generated(text: &str, origin: Range<usize>) -> Self {
+        let mut mapped = Self::default();
+        mapped.generate(text, origin);
+        mapped
+    }
+
     /// The holes that overlap a range, and the empty ones at its ends.
     pub(crate) fn holes(&self, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
         let Range { start, end } = range;
@@ -122,9 +143,42 @@ impl Mapped {
         self.parts(range).any(|(_, piece)| piece.provenance == Provenance::Generated)
     }
 
+    /// The stretches of the file that are in the text as they stand.
+    pub(crate) fn own_parts(&self) -> impl Iterator<Item = &Range<usize>> {
+        self.pieces
+            .iter()
+            .filter(|piece| piece.provenance != Provenance::Generated)
+            .map(|piece| &piece.origin)
+    }
+
     /// Whether this byte of the file is in the text.
     pub(crate) fn holds(&self, offset: usize) -> bool {
         self.pieces.iter().any(|piece| piece.origin.contains(&offset))
+    }
+
+    /// The stretch of the file that a range is written as, with its variables and tags whole.
+    pub(crate) fn extent(&self, range: Range<usize>) -> Option<Range<usize>> {
+        let probe = range.start - usize::from(range.is_empty() && range.start > 0)..range.end;
+        let mut extent: Option<Range<usize>> = None;
+        for (part, piece) in self.parts(probe) {
+            let own = match piece.provenance {
+                Provenance::Generated => {
+                    let is_cut = |at: usize| {
+                        at > piece.start
+                            && self.parts(at..at + 1).next().is_some_and(|(own, next)| {
+                                !own.is_empty() && next.start == piece.start
+                            })
+                    };
+                    (!is_cut(range.start) && !is_cut(range.end)).then(|| piece.origin.clone())?
+                }
+                _ => self.editable(part)?,
+            };
+            extent = match extent {
+                Some(before) if before.end != own.start => return None,
+                before => Some(before.map_or(own.start, |before| before.start)..own.end),
+            };
+        }
+        extent.map(|extent| if range.is_empty() { extent.end..extent.end } else { extent })
     }
 
     /// The origin of a range that is literal throughout, and that no loop or variable repeats.

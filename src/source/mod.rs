@@ -13,7 +13,7 @@ pub(crate) use file::read_limited;
 pub use file::{File, Place, Position};
 pub(crate) use mapped::{Mapped, Provenance};
 pub(crate) use sandbox::Sandbox;
-pub(crate) use script::{Script, Span};
+pub(crate) use script::{Script, Span, Stray, Variant};
 pub(crate) use variables::Variables;
 
 use std::ops::Range;
@@ -21,8 +21,8 @@ use std::ops::Range;
 /// The most text that one file may hold, or expand to.
 pub(crate) const MAX_BYTES: usize = 64 << 20;
 
-/// Why a file gave no SQL.
-#[derive(Debug)]
+/// Why a file, or a part of it, gave no SQL.
+#[derive(Clone, Debug)]
 pub(crate) struct Failure {
     pub range: Range<usize>,
     pub reason: String,

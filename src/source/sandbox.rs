@@ -30,6 +30,20 @@ impl Sandbox {
             .then(|| File::open(&*self.files, path, encoding_rs::UTF_8).ok())?
     }
 
+    /// The nearest file that a path may name, from the folder of `from` or one above it. Its first
+    /// folders may be those of another machine.
+    pub(crate) fn find(&self, from: &Path, path: &str) -> Option<Arc<File>> {
+        let tails = [0]
+            .into_iter()
+            .chain(path.match_indices('/').map(|(at, _)| at + 1))
+            .map(|at| &path[at..]);
+        tails.filter(|tail| !tail.is_empty() && !tail.starts_with('/')).find_map(|tail| {
+            from.ancestors()
+                .skip(1)
+                .find_map(|folder| self.read(&absolute(Path::new(tail), folder)))
+        })
+    }
+
     /// Every file below a folder, in order, whether or not git ignores it.
     pub(crate) fn list(&self, folder: &Path) -> Vec<PathBuf> {
         if !self.holds(folder) {

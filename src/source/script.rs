@@ -1,6 +1,6 @@
 //! SQL for one engine, with the way back to the user's file.
 
-use super::{Failure, File, Mapped, Place, Variables, dbt::Model, variables};
+use super::{Failure, File, Mapped, Place, Provenance, Variables, dbt::Model, variables};
 use crate::engine::Engine;
 use std::ops::Range;
 use std::sync::Arc;
@@ -36,12 +36,47 @@ impl Span {
     }
 }
 
+/// One way through a template or shell script, as it is told in a finding.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Variant {
+    /// Such as "when `full` is true".
+    pub taken: String,
+    pub untaken: String,
+}
+
+impl Variant {
+    pub(crate) fn when(condition: &str, holds: bool) -> Arc<Self> {
+        const LONGEST: usize = 80;
+        let condition = condition[..condition.floor_char_boundary(LONGEST)]
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
+        let [taken, untaken] =
+            [holds, !holds].map(|holds| format!("when `{condition}` is {holds}"));
+        Arc::new(Self { taken, untaken })
+    }
+}
+
+/// Where SQL goes that no known command runs.
+#[derive(Clone, Debug)]
+pub(crate) enum Stray {
+    Kept,
+    /// For another program to run.
+    Printed,
+    /// To a command or function of this name.
+    Passed(String),
+}
+
 #[derive(Debug)]
 pub(crate) struct Script {
     pub id: u32,
     pub file: Arc<File>,
     pub engine: &'static Engine,
     pub model: Option<Arc<Model>>,
+    /// The choice that gives this text in place of the usual one.
+    pub variant: Option<Arc<Variant>>,
+    /// Why it is not known to be run, if it is not.
+    pub stray: Option<Stray>,
     /// `None` where the SQL is the file as it stands.
     mapped: Option<Mapped>,
 }
@@ -50,7 +85,7 @@ impl Script {
     pub(crate) fn new(file: &Arc<File>, mapped: Option<Mapped>, engine: &'static Engine) -> Self {
         static NEXT_ID: AtomicU32 = AtomicU32::new(1);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Self { id, file: file.clone(), engine, model: None, mapped }
+        Self { id, file: file.clone(), engine, model: None, variant: None, stray: None, mapped }
     }
 
     /// The same, with the values of its placeholders put in.
@@ -68,6 +103,10 @@ impl Script {
         Ok(Self::new(file, mapped, engine))
     }
 
+    pub(crate) fn under(self, variant: Option<Arc<Variant>>) -> Self {
+        Self { variant, ..self }
+    }
+
     pub(crate) fn text(&self) -> &str {
         self.mapped.as_ref().map_or(&self.file.text, |mapped| &mapped.text)
     }
@@ -79,6 +118,23 @@ impl Script {
     pub(crate) fn place(&self, span: Span) -> Place {
         let origin = self.mapped.as_ref().map(|mapped| mapped.origin(span.range()));
         Place::new(&self.file, origin.unwrap_or(span.range()))
+    }
+
+    /// Appends a part of its text, with the way back to the file.
+    pub(crate) fn copy_into(&self, range: Range<usize>, into: &mut Mapped) {
+        match &self.mapped {
+            Some(mapped) => into.copy(mapped, range),
+            None => into.push(&self.file.text[range.clone()], range, Provenance::Literal),
+        }
+    }
+
+    /// The bytes of the file that `span` is written as, placeholders and all.
+    pub(crate) fn extent(&self, span: Span) -> Option<Range<usize>> {
+        match &self.mapped {
+            _ if span.script != self.id => None,
+            Some(mapped) => mapped.extent(span.range()),
+            None => Some(span.range()),
+        }
     }
 
     /// Whether a variable or template supplied some of the text, which may differ on the next run.

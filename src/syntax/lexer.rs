@@ -1,5 +1,6 @@
 //! The one lexer: it serves splitting, DDL, ignore comments and sqlparser's parser.
 
+use super::shorthand;
 use super::token::{Backslash, Keyword, Token, TokenKind, braced_length, keyword};
 use crate::engine::Dialect;
 use memchr::{memchr, memchr2, memmem};
@@ -12,19 +13,26 @@ pub(crate) struct Lexed {
 }
 
 pub(crate) fn lex(sql: &str, dialect: Dialect) -> Lexed {
-    let lexed = Lexer::new(sql, dialect).run(usize::MAX);
-    if !lexed.tokens.iter().any(|token| token.kind == TokenKind::Unclosed) {
-        return lexed;
-    }
+    let mut lexed = Lexer::new(sql, dialect).run(usize::MAX);
     // One missing quote turns the rest of the file inside out. With strings confined to their
     // lines, the fault stays where it is and the other statements can be read.
-    Lexer { strings_end_with_line: true, ..Lexer::new(sql, dialect) }.run(usize::MAX)
+    if lexed.tokens.iter().any(|token| token.kind == TokenKind::Unclosed) {
+        lexed = Lexer { strings_end_with_line: true, ..Lexer::new(sql, dialect) }.run(usize::MAX);
+    }
+    shorthand::spell_out(sql, &mut lexed.tokens);
+    lexed
 }
 
 /// The first few tokens.
 pub(crate) fn lex_start(sql: &str, dialect: Dialect, count: usize) -> Vec<Token> {
     Lexer::new(&sql[..sql.floor_char_boundary(count * 64)], dialect).run(count).tokens
 }
+
+/// What stands between the cells of a Databricks notebook.
+const CELL_BREAK: &[u8] = b"-- COMMAND ---";
+
+/// Lines that start with one of these take paths with no quotes.
+const TAKE_PATHS: [&str; 7] = ["dfs ", "hdfs ", "hadoop ", "add ", "set ", "source ", "!"];
 
 const OPERATORS: [&str; 27] = [
     "<=>", "->>", "#>>", "!~*", "<=", ">=", "<>", "!=", "==", "||", "::", ":=", "=>", "->", "#>",
@@ -129,6 +137,9 @@ impl<'a> Lexer<'a> {
             }
             b'[' => token(TokenKind::OpenSquare, at + 1),
             b']' => token(TokenKind::CloseSquare, at + 1),
+            b'-' if starts_line && self.bytes[at..].starts_with(CELL_BREAK) => {
+                token(TokenKind::Semicolon, self.line_end(at))
+            }
             b'-' if next == b'-' => (Lexeme::Comment, self.line_end(at)),
             b'/' if next == b'/' && starts_line => (Lexeme::Comment, self.line_end(at)),
             // MySQL runs what is inside `/*!50100 .. */`, where mysqldump puts the partitioning.
@@ -138,6 +149,7 @@ impl<'a> Lexer<'a> {
             b'*' if dialect == Dialect::MySql && next == b'/' && self.byte(at + 2) != b'*' => {
                 (Lexeme::Blank, at + 2)
             }
+            b'/' if next == b'*' && self.is_in_path(at) => token(TokenKind::Operator, at + 2),
             b'/' if next == b'*' || self.bytes[at..].starts_with(b"/ * +") => {
                 match self.find(b"*/", at + 2) {
                     Some(end) => (Lexeme::Comment, end),
@@ -145,6 +157,9 @@ impl<'a> Lexer<'a> {
                 }
             }
             b'#' => self.hash(at, starts_line),
+            b'\\' if starts_line && self.bytes[at..].starts_with(b"\\copy") => {
+                token(TokenKind::Semicolon, at + 1)
+            }
             // A command to the client, as pg_dump writes them.
             b'\\' if starts_line && opens_name => (Lexeme::Blank, self.line_end(at)),
             b'$' if dialect == Dialect::Postgres && self.dollar_quote(at).is_some() => {
@@ -199,6 +214,19 @@ impl<'a> Lexer<'a> {
                 token(TokenKind::Operator, at + found.map_or(1, |operator| operator.len()))
             }
         }
+    }
+
+    /// Whether a `/*` is a glob, as in `dfs -rm /tmp/*;`.
+    fn is_in_path(&self, at: usize) -> bool {
+        const LONGEST: usize = 500;
+        let before = &self.sql[self.sql.ceil_char_boundary(at.saturating_sub(LONGEST))..at];
+        let command = before.rsplit(['\n', '\r', ';']).next().unwrap_or_default().trim_start();
+        let word = command.rsplit(char::is_whitespace).next().unwrap_or_default();
+        let starts_with = |start: &&str| {
+            command.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start))
+        };
+        (word.contains('/') || !word.is_empty() && command.contains(" -"))
+            && TAKE_PATHS.iter().any(starts_with)
     }
 
     fn line_end(&self, at: usize) -> usize {

@@ -71,6 +71,20 @@ impl Rewriter<'_> {
         let previous =
             self.done.last().copied().unwrap_or(token.synthetic(TokenKind::Semicolon, NoKeyword));
         match (token.kind, token.keyword) {
+            (TokenKind::Word, _)
+                if matches!(previous.keyword, FROM | JOIN | INTO | UPDATE | USING)
+                    && here.at("identifier (")
+                    && here.skip(3).kind() == Some(TokenKind::Close) =>
+            {
+                let name = here.tokens[2];
+                let kind = if name.kind == TokenKind::String {
+                    TokenKind::QuotedName
+                } else {
+                    TokenKind::Word
+                };
+                self.done.push(Token { kind, ..name });
+                self.drop(4);
+            }
             // `project:function(x)`
             (TokenKind::Word, _)
                 if next.kind() == Some(TokenKind::Operator)
@@ -146,6 +160,13 @@ impl Rewriter<'_> {
             (TokenKind::Word, UPDATE) if previous.keyword == THEN && here.at("update set *") => {
                 self.emit(token, &[DELETE]);
                 self.drop(3);
+            }
+            // The variables of `SELECT .. INTO a, b FROM`.
+            (TokenKind::Word, INTO)
+                if !matches!(previous.keyword, INSERT | MERGE | REPLACE)
+                    && previous.kind != TokenKind::Semicolon =>
+            {
+                self.drop_clause()
             }
             // A table as the argument of a function.
             (TokenKind::Word, TABLE)

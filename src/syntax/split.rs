@@ -1,6 +1,26 @@
 //! Cuts tokens into statements: at semicolons, and where one was plainly left out.
 
+use super::routine::opens_routine;
+use super::statement::is_command;
 use super::{Cursor, Keyword, Token, TokenKind};
+
+/// Commands whose first words could not go on with a query.
+const UNMISTAKABLE: [&str; 14] = [
+    "exec",
+    "execute immediate",
+    "print",
+    "msck",
+    "refresh table",
+    "analyze table",
+    "cache table",
+    "uncache table",
+    "show partitions",
+    "show tables",
+    "dfs -",
+    "if exists",
+    "if not exists",
+    "begin tran",
+];
 
 pub(crate) fn split<'a>(sql: &'a str, tokens: &'a [Token]) -> impl Iterator<Item = Cursor<'a>> {
     let mut rest = Cursor::new(sql, tokens);
@@ -20,6 +40,10 @@ fn length(statement: Cursor) -> usize {
     let (mut has_select, mut is_from_first) = (false, false);
     let mut changes_rows = false;
     let is_setting = matches!(statement.keyword(), SET | USE | DROP | ADD | TRUNCATE);
+    // What holds no query ends where a line starts with one.
+    let mut ends_at_line =
+        is_command(statement) || statement.at("alter table") || statement.keyword() == DECLARE;
+    let is_definition = statement.keyword() == CREATE && !opens_routine(statement);
     for (at, token) in tokens.iter().enumerate() {
         if token.kind == TokenKind::Semicolon {
             return at;
@@ -31,17 +55,31 @@ fn length(statement: Cursor) -> usize {
         let here = statement.skip(at);
         let previous = at.checked_sub(1).map_or(NoKeyword, |before| tokens[before].keyword);
         let is_complete = has_select || changes_rows || is_setting;
+        let is_cut = ends_at_line && token.starts_line;
         let names_object = here.skip(1).tokens.first().is_some_and(|next| next.is_name());
         let starts_another = match token.keyword {
-            SELECT => is_complete,
-            WITH => is_complete && token.starts_line && here.at_query(),
-            INSERT => {
+            SELECT => {
                 is_complete
+                    || is_cut
+                        && here.skip(1).keyword() != ON
+                        && here.skip(1).kind() != Some(TokenKind::Comma)
+            }
+            WITH => (is_complete || is_cut) && token.starts_line && here.at_query(),
+            FROM => {
+                is_cut
+                    && ["insert", "select"].iter().any(|verb| {
+                        here.skip(2).at(verb) || here.skip(3).at(verb) || here.skip(4).at(verb)
+                    })
+                    && !changes_rows
+                    && !has_select
+            }
+            INSERT => {
+                (is_complete || is_cut || is_definition && token.starts_line)
                     && !is_from_first
                     && (here.at("insert into") || here.at("insert overwrite"))
             }
             UPDATE | DELETE | MERGE => {
-                is_complete
+                (is_complete || is_cut)
                     && token.starts_line
                     && names_object
                     && !matches!(previous, THEN | FOR | KEY | DO)
@@ -55,10 +93,14 @@ fn length(statement: Cursor) -> usize {
                     && (has_select || is_setting)
                     && previous != UPDATE
             }
+            _ if (token.starts_line || is_complete) && is_loop_body(statement, here) => true,
+            _ if !token.starts_line => false,
+            _ if here.at("go") => tokens.get(at + 1).is_none_or(|next| next.starts_line),
             _ => {
-                token.starts_line
-                    && here.at("go")
-                    && tokens.get(at + 1).is_none_or(|next| next.starts_line)
+                is_complete
+                    && at > 0
+                    && may_end(tokens[at - 1])
+                    && UNMISTAKABLE.iter().any(|words| here.at(words))
             }
         };
         if starts_another && at > 0 {
@@ -66,12 +108,43 @@ fn length(statement: Cursor) -> usize {
         }
         match token.keyword {
             SELECT => has_select = true,
+            VALUES => ends_at_line = true,
+            FOR | AS if previous == CURSOR || here.skip(1).at_query() => ends_at_line = false,
+            IS if statement.after("cursor").is_some() => ends_at_line = false,
             FROM if !has_select && !changes_rows => is_from_first = true,
             EXCEPT if tokens[at.saturating_sub(1)].text(statement.sql) == "*" => {}
-            UNION | INTERSECT | EXCEPT | MINUS | INSERT => has_select = false,
+            UNION | INTERSECT | EXCEPT | MINUS | INSERT => {
+                (has_select, ends_at_line) = (false, false)
+            }
             UPDATE | DELETE | MERGE if !matches!(previous, ON | FOR) => changes_rows = true,
             _ => {}
         }
     }
     tokens.len()
+}
+
+fn may_end(token: Token) -> bool {
+    token.nesting() < 0
+        || matches!(
+            token.kind,
+            TokenKind::String | TokenKind::Number | TokenKind::Parameter | TokenKind::QuotedName
+        )
+        || token.kind == TokenKind::Word
+            && !matches!(
+                token.keyword,
+                Keyword::SELECT
+                    | Keyword::AS
+                    | Keyword::AND
+                    | Keyword::OR
+                    | Keyword::WHERE
+                    | Keyword::BY
+                    | Keyword::FROM
+                    | Keyword::JOIN
+                    | Keyword::ON
+            )
+}
+
+/// The `LOOP` that ends the query of `FOR row IN SELECT .. LOOP`.
+fn is_loop_body(statement: Cursor, here: Cursor) -> bool {
+    here.at("loop") && statement.until(here).after("for").is_some()
 }

@@ -1,11 +1,14 @@
 //! Tells what a statement is, and finds the queries in it.
 
+use super::routine::{Routine, declared};
 use super::{Cursor, Insert, Keyword, TokenKind};
 use crate::value::{Name, name};
 
 pub(crate) enum Statement<'a> {
     /// A query, INSERT, MERGE, UPDATE or DELETE.
     Query(Cursor<'a>),
+    /// The query of a table function, which its callers may filter.
+    Result(Cursor<'a>),
     /// An INSERT that reads nothing.
     Values(Cursor<'a>),
     /// `CREATE` or `ALTER`, with the query that fills the table or makes the view.
@@ -29,6 +32,8 @@ pub(crate) enum Statement<'a> {
         value: String,
     },
     Use(Name),
+    /// What follows `TRUNCATE`.
+    Emptying(Cursor<'a>),
     /// Reads no table.
     Inert,
     /// Not known to be SQL at all.
@@ -36,7 +41,11 @@ pub(crate) enum Statement<'a> {
 }
 
 /// First words of statements that read nothing, though they may name tables or hold `SELECT`.
-const INERT: [&str; 27] = [
+const COMMANDS: [&str; 31] = [
+    "dfs",
+    "uncache",
+    "print",
+    "rename",
     "drop",
     "show",
     "desc",
@@ -66,19 +75,54 @@ const INERT: [&str; 27] = [
     "import",
 ];
 
+pub(super) fn is_command(statement: Cursor) -> bool {
+    !matches!(statement.keyword(), Keyword::SELECT | Keyword::INSERT | Keyword::WITH)
+        && COMMANDS.iter().any(|words| statement.at(words))
+}
+
 impl<'a> Statement<'a> {
     /// Control flow and pasted notes may come before a statement, so there can be several.
     pub(crate) fn read(statement: Cursor<'a>) -> Vec<Self> {
-        if INERT.iter().any(|words| statement.at(words)) {
-            return vec![Self::Inert];
+        if statement.at("rename table") {
+            return vec![Self::Definition { head: statement, query: None }];
         }
-        if let Some(procedure) = Self::procedure(statement) {
-            return procedure;
+        if statement.at("truncate") {
+            return vec![Self::Emptying(statement.skip(1))];
+        }
+        if is_command(statement) {
+            let arguments = statement.positions().flat_map(nested_queries);
+            let is_call = ["call", "exec", "execute"].iter().any(|word| statement.at(word));
+            return if is_call { arguments.map(Self::Query).collect() } else { Vec::new() };
+        }
+        if let Some(Routine { head, parameters, body, gives_rows }) = Routine::read(statement) {
+            let own = [
+                Self::Definition { head, query: None },
+                Self::Variables { names: parameters, queries: Vec::new() },
+            ];
+            let body =
+                body.map(Self::read).unwrap_or_default().into_iter().map(|part| match part {
+                    Self::Query(query) if gives_rows => Self::Result(query),
+                    Self::Unrecognised(_) => Self::Inert,
+                    other => other,
+                });
+            return own.into_iter().chain(body).collect();
+        }
+        if let Some(names) = declared(statement) {
+            let queries = statement.positions().flat_map(nested_queries).collect();
+            return vec![Self::Variables { names, queries }];
         }
         let mut found = Vec::new();
         for (index, here) in statement.positions().enumerate() {
-            let may_start =
-                index == 0 || here.keyword() != Keyword::FROM || statement.at("explain");
+            let may_start = index == 0
+                || here.keyword() != Keyword::FROM
+                || statement.at("explain")
+                || here.at("table");
+            if here.keyword() == Keyword::FOR && here.skip(2).keyword() == Keyword::IN {
+                found.push(Self::Variables {
+                    names: here.skip(1).identifier().into_iter().collect(),
+                    queries: Vec::new(),
+                });
+            }
             if here.kind() == Some(TokenKind::Open) && !is_query_statement(here, statement) {
                 found.extend(nested_queries(here).map(Self::Query));
             } else if may_start && let Some(own) = Self::starting(here) {
@@ -104,11 +148,15 @@ impl<'a> Statement<'a> {
             _ => here.at("upsert into"),
         };
         if changes_rows || here.at_query() {
-            let reads = here.tokens.iter().any(|token| token.keyword == Keyword::SELECT)
+            let reads = here
+                .tokens
+                .iter()
+                .any(|token| matches!(token.keyword, Keyword::SELECT | Keyword::FROM))
                 || !matches!(here.keyword(), Keyword::INSERT | Keyword::REPLACE);
             return Some(if reads { Self::Query(here) } else { Self::Values(here) });
         }
-        if matches!(here.keyword(), Keyword::CREATE | Keyword::ALTER) || here.at("cache") {
+        if matches!(here.keyword(), Keyword::CREATE | Keyword::ALTER)
+            || here.at("cache") && here.after("select").is_some() {
             return Some(Self::definition(here));
         }
         if here.kind() == Some(TokenKind::Parameter) && next.at(":=") {
@@ -127,7 +175,7 @@ impl<'a> Statement<'a> {
         }
         if here.eat("declare") {
             let names = here.items().into_iter().filter_map(|mut item| item.identifier()).collect();
-            let query = here.after("for").filter(|query| query.at_query());
+            let query = here.after("for").or(here.after("is")).filter(|query| query.at_query());
             let queries = query.into_iter().chain(here.positions().flat_map(nested_queries));
             return Some(Self::Variables {
                 names,
@@ -156,43 +204,17 @@ impl<'a> Statement<'a> {
         }
     }
 
-    /// The parameters of a procedure, and the first statement of its body.
-    fn procedure(statement: Cursor<'a>) -> Option<Vec<Self>> {
-        let opening = matches!(statement.keyword(), Keyword::CREATE | Keyword::ALTER)
-            .then(|| statement.positions().take(8))?;
-        let mut rest = opening
-            .into_iter()
-            .find(|here| matches!(here.keyword(), Keyword::PROCEDURE | Keyword::PROC))?
-            .skip(1);
-        rest.name();
-        let name = |mut parameter: Cursor| {
-            parameter.eat_any(&["in", "out", "inout"]);
-            parameter.identifier()
-        };
-        let names = rest
-            .group()
-            .map(Cursor::items)
-            .unwrap_or_default()
-            .into_iter()
-            .filter_map(name)
-            .collect();
-        let body = rest
-            .after("begin")
-            .or(rest.after("as"))
-            .filter(|body| body.keyword() != Keyword::CREATE);
-        let parameters = Self::Variables { names, queries: Vec::new() };
-        Some([parameters].into_iter().chain(body.map(Self::read).unwrap_or_default()).collect())
-    }
-
     fn definition(statement: Cursor<'a>) -> Self {
-        let is_routine =
-            |here: Cursor| ["function", "trigger", "policy", "rule"].iter().any(|w| here.at(w));
-        let opening = || statement.positions().take(8);
-        if opening().take_while(|here| !here.at("table") && !here.at("view")).any(is_routine) {
+        let opening =
+            statement.positions().take(8).take_while(|here| !here.at("table") && !here.at("view"));
+        if opening.into_iter().any(|here| here.at("policy") || here.at("rule")) {
             return Self::Definition { head: statement, query: None };
         }
         let query = statement.positions().find(|here| {
-            here.at_query() && (here.keyword() != Keyword::FROM || here.after("select").is_some())
+            here.at_query()
+                && (here.keyword() != Keyword::FROM
+                    || here.at("table")
+                    || here.after("select").is_some())
         });
         let head = query.map_or(statement, |query| statement.until(query));
         Self::Definition { head, query: query.map(without_trailer) }

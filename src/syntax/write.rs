@@ -36,6 +36,17 @@ pub(crate) struct Write<'a> {
     pub verb: Verb,
     /// The table's name. Empty for a SELECT or a directory.
     pub target: Cursor<'a>,
+    pub extent: Extent,
+}
+
+/// How much of its table a statement replaces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Extent {
+    /// Some rows, a named partition, or nothing.
+    Part,
+    /// The partitions that its rows fall in.
+    Dynamic,
+    Whole,
 }
 
 impl<'a> Write<'a> {
@@ -54,7 +65,7 @@ impl<'a> Write<'a> {
         if verb != Verb::Select {
             rest.name();
         }
-        Self { verb, target: start.until(rest) }
+        Self { verb, target: start.until(rest), extent: Extent::Part }
     }
 }
 
@@ -72,20 +83,28 @@ pub(crate) struct Insert<'a> {
     pub partition: Option<Cursor<'a>>,
     pub columns: Option<Cursor<'a>>,
     pub rest: Cursor<'a>,
+    overwrites: bool,
 }
 
 impl<'a> Insert<'a> {
     pub(crate) fn read(statement: Cursor<'a>) -> Option<Self> {
         let mut rest = statement.skip(1);
         rest.eat("ignore");
+        let overwrites = rest.at("overwrite");
         let is_explicit = rest.eat_any(&["overwrite", "into"]);
         rest.eat("into");
         let is_directory = rest.eat_any(&["local directory", "directory"]);
         rest.eat("table");
         let start = rest;
         let table = if is_directory { None } else { Some(rest.name()?) };
-        let mut insert =
-            Self { table, name: start.until(rest), partition: None, columns: None, rest };
+        let mut insert = Self {
+            table,
+            name: start.until(rest),
+            partition: None,
+            columns: None,
+            rest,
+            overwrites,
+        };
         while !rest.at_query() && !rest.at("values") && !rest.is_empty() {
             if rest.eat("partition") {
                 insert.partition = rest.group();
@@ -98,6 +117,15 @@ impl<'a> Insert<'a> {
             }
         }
         Some(Self { rest, ..insert })
+    }
+
+    fn extent(&self) -> Extent {
+        match self.partition {
+            _ if !self.overwrites || self.table.is_none() => Extent::Part,
+            Some(keys) if keys.after("=").is_some() => Extent::Part,
+            Some(_) => Extent::Dynamic,
+            None => Extent::Whole,
+        }
     }
 }
 
@@ -126,7 +154,8 @@ pub(crate) fn branches<'a>(statement: Cursor<'a>) -> Vec<Branch<'a>> {
         matches!(here.keyword(), Keyword::ON | Keyword::RETURNING)
             && ["on conflict", "on duplicate", "returning"].iter().any(|words| here.at(words))
     };
-    let branch = |Insert { name, rest, .. }: Insert<'a>| {
+    let branch = |insert: Insert<'a>| {
+        let Insert { name, rest, .. } = insert;
         let own = rest.positions().find(is_trailer).map_or(rest, |end| rest.until(end)).tokens;
         let tokens = match own {
             _ if shared.is_empty() => own.into(),
@@ -138,7 +167,10 @@ pub(crate) fn branches<'a>(statement: Cursor<'a>) -> Vec<Branch<'a>> {
             }
             _ => [shared.tokens, own].concat().into(),
         };
-        Branch { write: Write { verb: Verb::Insert, target: name }, tokens }
+        Branch {
+            write: Write { verb: Verb::Insert, target: name, extent: insert.extent() },
+            tokens,
+        }
     };
     inserts.into_iter().map(branch).collect()
 }

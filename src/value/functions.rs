@@ -6,6 +6,7 @@
 use super::{Type, Unit, Value, calendar};
 use compact_str::{CompactString, ToCompactString};
 use jiff::civil::{Date, DateTime};
+use std::cmp::Ordering;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Builtin {
@@ -39,6 +40,8 @@ pub(crate) enum Builtin {
     Upper,
     Trim,
     Coalesce,
+    /// `greatest` and `least`, by how the result compares with the rest.
+    Extreme(Ordering),
     /// Conditions and results in turn, then perhaps a default.
     Case,
     /// An array whose elements fill an IN list.
@@ -96,10 +99,13 @@ impl Builtin {
             "trim" => Self::Trim,
             "coalesce" | "nvl" | "ifnull" => Self::Coalesce,
             "case" | "if" | "iif" => Self::Case,
+            "greatest" => Self::Extreme(Ordering::Greater),
+            "least" => Self::Extreme(Ordering::Less),
             "unnest" => Self::Elements,
-            "isnull" | "isnotnull" | "nvl2" | "nullif" | "decode" | "concat_ws" | "greatest"
-            | "least" | "array" | "map" | "struct" | "named_struct" | "row" | "hash" | "format"
-            | "is" | "grouping" => Self::NullTolerant,
+            "isnull" | "isnotnull" | "nvl2" | "nullif" | "decode" | "concat_ws" | "array"
+            | "map" | "struct" | "named_struct" | "row" | "hash" | "format" | "is" | "grouping" => {
+                Self::NullTolerant
+            }
             _ => Self::Other,
         }
     }
@@ -117,7 +123,7 @@ impl Builtin {
     }
 
     pub(crate) fn returns_null_for_null(self) -> bool {
-        !matches!(self, Self::Coalesce | Self::Case | Self::NullTolerant)
+        !matches!(self, Self::Coalesce | Self::Case | Self::Extreme(_) | Self::NullTolerant)
     }
 
     pub(crate) fn result(self, arguments: &[Option<Type>]) -> Option<Type> {
@@ -212,6 +218,12 @@ impl Builtin {
             (Self::Replace, [_, Text(from), Text(to)]) if is_separator(from) && to.len() <= 1 => {
                 Text(text(0)?.replace(from.as_str(), to).into())
             }
+            (Self::Extreme(order), [first, rest @ ..]) => rest
+                .iter()
+                .try_fold(first, |best, next| {
+                    Some(if next.compare(best)? == order { next } else { best })
+                })?
+                .clone(),
             (Self::Lower, [Text(text)]) => Text(text.to_lowercase()),
             (Self::Upper, [Text(text)]) => Text(text.to_uppercase()),
             (Self::Trim, [Text(text)]) => Text(text.trim().into()),

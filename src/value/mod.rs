@@ -1,9 +1,11 @@
 //! Constants, their types, and the functions that can be evaluated on them.
 
 mod calendar;
+mod format;
 mod functions;
 
 pub(crate) use calendar::Unit;
+pub(crate) use format::{date_shape, names_date, pattern_shape, reshaped, scheduled_shape, shape};
 pub(crate) use functions::Builtin;
 
 use compact_str::{CompactString, ToCompactString};
@@ -21,11 +23,6 @@ pub(crate) fn name(text: &str) -> Name {
         return text.into();
     }
     CompactString::from_str_to_lowercase(text)
-}
-
-/// A text with every digit made 0, which is the same for all dates of one format.
-pub(crate) fn shape(text: &str) -> String {
-    text.replace(|c: char| c.is_ascii_digit(), "0")
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -2,6 +2,7 @@
 
 mod bounds;
 mod columns;
+mod formats;
 mod partitioning;
 
 pub(super) use partitioning::listed_levels;
@@ -9,13 +10,15 @@ pub(super) use partitioning::listed_levels;
 use super::{Basis, Definition, Fact, Table, Udf, View};
 use crate::engine::{BuiltinKind, Dialect, Engine};
 use crate::source::{Place, Script};
-use crate::syntax::{self, Cursor, Insert, Keyword, Statement, TokenKind, has_placeholder};
+use crate::syntax::{
+    self, Cursor, Insert, Keyword, Statement, SyntaxError, TokenKind, has_placeholder,
+};
 use crate::value::{Name, name};
 use regex::bytes::Regex;
 use std::sync::{Arc, LazyLock};
 
 static OPENER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("(?i-u)create|insert|alter").expect("valid"));
+    LazyLock::new(|| Regex::new("(?i-u)create|insert|alter|rename").expect("valid"));
 
 /// The names that a text may define, found without lexing all of it.
 /// `None` if one depends on a variable or template, which must be expanded first.
@@ -32,6 +35,11 @@ pub(crate) fn mentions(text: &str, dialect: Dialect) -> Option<Vec<Name>> {
         let text = &text[found.start()..];
         let tokens = syntax::lex_start(text, dialect, 24);
         let statement = Cursor::new(text, &tokens);
+        if statement.at("rename") {
+            names.extend(renames(statement).into_iter().filter_map(|(_, mut to)| to.name()?.pop()));
+
+            continue;
+        }
         let subjects = match Head::read(statement) {
             Some(head) => {
                 [Some(head.name), head.rest.after("partition of").and_then(|mut rest| rest.name())]
@@ -56,6 +64,44 @@ pub(crate) fn mentions(text: &str, dialect: Dialect) -> Option<Vec<Name>> {
         }
     }
     Some(names)
+}
+
+/// What follows each TO of `RENAME TO a` or `RENAME TABLE a TO b, c TO d`, with what comes before it.
+fn renames(mut rest: Cursor<'_>) -> Vec<(Option<Vec<Name>>, Cursor<'_>)> {
+    if rest.eat("rename to") {
+        return vec![(None, rest)];
+    }
+    let pairs = if rest.eat("rename table") { rest.items() } else { Vec::new() };
+    pairs.into_iter().filter_map(|mut pair| Some((Some(pair.name()?), pair.after("to")?))).collect()
+}
+
+/// Why the partitions that a CREATE TABLE seems to declare cannot be read, if they cannot.
+pub(crate) fn fault(head: Cursor, engine: &Engine) -> Option<SyntaxError> {
+    let table = Head::read(head).filter(|own| own.object == Object::Table && !own.is_alteration)?;
+    let is_clause = |at: &usize| {
+        let (here, word) = (head.skip(*at), head.tokens[*at].text(head.sql));
+        word.len() > 7
+            && word.starts_with(['p', 'P'])
+            && strsim::levenshtein(&name(word), "partitioned") <= 2
+            && (here.skip(1).at("by")
+                || here.skip(1).at("(") && !here.at("partition") && !here.at("partitions"))
+    };
+    let clause = (0..head.tokens.len()).find(is_clause);
+    if let Err(error) = syntax::check_limits(head) {
+        return clause.map(|_| error);
+    }
+    let clause = head.skip(clause?);
+    let mut read = Table::default();
+    partitioning::read(table.rest, &mut read, &[], engine);
+    let is_unkeyed = ["bucket", "void", "key", "linear"]
+        .iter()
+        .any(|word| clause.tokens.iter().any(|token| name(token.text(head.sql)) == word));
+    let reason = match head.tokens.iter().map(|token| token.nesting()).sum::<i32>() {
+        1.. => "a bracket before its partition keys is never closed",
+        _ if read.levels.is_empty() && !is_unkeyed => "its partition keys are not understood",
+        _ => return None,
+    };
+    Some(SyntaxError { range: clause.tokens[0].range(), reason: reason.into(), is_severe: true })
 }
 
 pub(crate) fn definitions(script: Script) -> Vec<Definition> {
@@ -91,6 +137,9 @@ pub(super) fn read(
         Statement::Values(insert) => {
             Insert::read(*insert).iter().for_each(|insert| reader.write(insert))
         }
+        Statement::Definition { head, .. } if head.at("rename") => reader.rename(None, *head),
+        // A table that is half understood is not known at all.
+        Statement::Definition { head, .. } if fault(*head, script.engine).is_some() => {}
         Statement::Definition { head, query } => {
             if let Some(head) = Head::read(*head) {
                 reader.definition(head, *query);
@@ -188,8 +237,21 @@ impl Definer<'_> {
             family: Some(&self.script.engine.family),
             is_temporary,
             fact,
+            step: None,
         });
         self.found.last_mut().expect("just pushed")
+    }
+
+    fn rename(&mut self, table: Option<&Vec<Name>>, clause: Cursor) {
+        for (from, mut to) in renames(clause) {
+            let (Some(from), Some(mut name)) = (from.or_else(|| table.cloned()), to.name()) else {
+                continue;
+            };
+            if name.len() == 1 {
+                name.splice(..0, from[..from.len() - 1].iter().cloned());
+            }
+            self.add(name, Fact::Copy(qualify(from, self.database), self.place(clause)));
+        }
     }
 
     fn write(&mut self, insert: &Insert) {
@@ -205,6 +267,7 @@ impl Definer<'_> {
             keys: insert.partition.map(names).unwrap_or_default(),
             columns: insert.columns.map(names),
             width: insert.partition.is_none().then(|| width(insert.rest)).flatten(),
+            formats: insert.partition.map(formats::in_partition).unwrap_or_default(),
             place: self.place(insert.name),
         };
         if !matches!(&fact, Fact::Write { keys, .. } if keys.iter().any(|key| has_placeholder(key)))
@@ -239,6 +302,9 @@ impl Definer<'_> {
                 partitioning::read(rest, &mut table, &[], engine);
                 Fact::Addition(Arc::new(table))
             }
+            Object::Table if head.is_alteration && rest.at("rename to") => {
+                return self.rename(Some(&head.name), rest);
+            }
             Object::Table if head.is_alteration => match rest.after("attach partition") {
                 Some(mut child) => {
                     let Some(own) = child.name().and_then(|mut parts| parts.pop()) else { return };
@@ -252,7 +318,7 @@ impl Definer<'_> {
             },
             Object::Table if rest.eat_any(&["like", "clone", "shallow clone", "deep clone"]) => {
                 let Some(original) = rest.name() else { return };
-                Fact::Copy(qualify(original, self.database))
+                Fact::Copy(qualify(original, self.database), place)
             }
             Object::Table => {
                 if rest.eat("partition of")

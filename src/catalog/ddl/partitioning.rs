@@ -1,6 +1,6 @@
 //! The clauses that say how a table is partitioned.
 
-use super::{bounds, columns};
+use super::{bounds, columns, formats};
 use crate::catalog::{Key, Level, Table};
 use crate::engine::{Engine, Layout};
 use crate::syntax::{self, Cursor, Keyword, TokenKind};
@@ -24,12 +24,18 @@ pub(super) fn read(
                 }
             }
             Keyword::PARTITION if here.eat("partition by") => partition_by(here, table, engine),
+            Keyword::CLUSTER | Keyword::CLUSTERED if here.skip(1).at("by") => {
+                let list = here.skip(2);
+                let items = { list }.group().unwrap_or(list).items().into_iter();
+                table.clustering.extend(items.filter_map(|mut item| item.identifier()));
+            }
             Keyword::PARTITION if here.eat("partition") => {
+                table.add_formats(&{ here }.group().map(formats::in_partition).unwrap_or_default());
                 table.partitions.extend(
                     here.group().map(|list| bounds::listed(list, None, 1)).unwrap_or_default(),
                 );
             }
-            Keyword::WITH | Keyword::OPTIONS => {
+            Keyword::WITH | Keyword::OPTIONS | Keyword::TBLPROPERTIES => {
                 for property in here.skip(1).group().map(Cursor::items).unwrap_or_default() {
                     read_property(property, table, engine);
                 }
@@ -50,6 +56,9 @@ pub(super) fn read(
                     here.skip(3).identifier().map(|column| Level::on(Layout::Range, column)),
                 );
             }
+            _ if here.eat("lifecycle") => {
+                table.lifetime = here.take().and_then(|days| days.parse().ok())
+            }
             _ => {}
         }
     }
@@ -64,6 +73,13 @@ fn mentions_iceberg(options: Cursor) -> bool {
 
 fn read_property(mut property: Cursor, table: &mut Table, engine: &Engine) {
     table.requires_filter |= property.at("require_partition_filter = true");
+    let mut value = property.skip(2);
+    if { property }
+        .identifier()
+        .is_some_and(|key| ["partition_expiration_days", "lifecycle"].contains(&key.as_str()))
+    {
+        table.lifetime = value.take().and_then(|days| days.parse().ok());
+    }
     let plain =
         if property.at("partitioning") { Layout::IcebergIdentity } else { Layout::Directory };
     if property.eat_any(&["partitioning = array", "partitioned_by = array"])
@@ -95,6 +111,7 @@ fn hive_levels(list: Cursor, plain: Layout, table: &mut Table, engine: &Engine) 
     for mut item in items {
         let Some(word) = item.identifier() else { continue };
         let Some(arguments) = item.group() else {
+            table.formats.extend(formats::in_comment(&word, item));
             table.add_level(Level::on(identity, word), columns::column_type(item, engine));
             continue;
         };
@@ -138,7 +155,10 @@ fn add_sources_of(generated: &[(Name, Cursor)], table: &mut Table, engine: &Engi
 
 fn partition_by(mut clause: Cursor, table: &mut Table, engine: &Engine) {
     let Some(level) = method(&mut clause, table, engine) else {
-        return by_expression(clause, table);
+        return match { clause }.group() {
+            Some(list) => hive_levels(list, Layout::Directory, table, engine),
+            None => by_expression(clause, table),
+        };
     };
     let mut levels = vec![level];
     let count = |word| clause.after(word).and_then(|mut rest| rest.take()?.parse::<u64>().ok());

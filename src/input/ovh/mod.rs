@@ -58,7 +58,7 @@ impl Reader for Jobs {
         Ok(Some(Contents { schedule, ..view.contents }))
     }
 
-    fn is_code(&self) -> bool {
+    fn is_code(&self, _: &Path) -> bool {
         false
     }
 

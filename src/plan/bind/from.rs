@@ -1,8 +1,8 @@
 //! Binds FROM: tables, derived tables, table functions and joins.
 
-use super::Binder;
 use super::function::argument;
 use super::scope::{Frame, owner};
+use super::{Binder, Reference};
 use crate::catalog::{Basis, Relation, Table};
 use crate::engine::UsingColumn;
 use crate::plan::{
@@ -203,7 +203,8 @@ impl Binder<'_> {
                     this.first().saturating_add(start.until(rest).tokens.len().max(1) - 1),
                 );
                 let span = this.span();
-                let input = this.named(&parts, args.as_ref());
+                let (input, unusable) = this.named(&parts, args.as_ref());
+                this.environment.references.borrow_mut().push(Reference { span, unusable });
                 this.widen_group();
                 this.uses(args.iter().flat_map(|args| &args.args).filter_map(argument));
                 let from = this.source(input, span, parts.last(), alias.as_ref());
@@ -305,7 +306,12 @@ impl Binder<'_> {
         from
     }
 
-    fn named(&mut self, parts: &[Name], arguments: Option<&ast::TableFunctionArgs>) -> Input {
+    /// Also gives what the catalog has under the name, if that cannot be used.
+    fn named(
+        &mut self,
+        parts: &[Name],
+        arguments: Option<&ast::TableFunctionArgs>,
+    ) -> (Input, Option<Relation>) {
         let is_call = arguments.is_some();
         let environment = self.environment;
         if let [name] = parts {
@@ -314,7 +320,7 @@ impl Binder<'_> {
                 if let Input::Query(_, Origin::Cte(cte)) = input {
                     cte.uses.fetch_add(1, Ordering::Relaxed);
                 }
-                return input.clone();
+                return (input.clone(), None);
             }
         }
         let relation = environment.session.relation(parts, self.script.engine);
@@ -324,23 +330,39 @@ impl Binder<'_> {
                 .iter()
                 .flat_map(Frame::visible)
                 .any(|(source, own)| *own == parts[0] && source.alias.is_some());
-        let known = match relation {
-            Relation::Table(table) if !is_call => Some(Input::Table(table)),
+        let known = match &relation {
+            Relation::Table(table) if !is_call => Some(Input::Table(table.clone())),
             Relation::View(view) => environment
-                .view(&view, self.script)
+                .view(view, self.script)
                 .map(|query| Input::Query(query, Origin::View(view.script.clone()))),
             _ if is_call || is_nested_array || parts == ["dual"] => {
-                return Input::Table(Arc::new(Table::new(Vec::new(), Basis::Name, None)));
+                return (Input::Table(Arc::new(Table::new(Vec::new(), Basis::Name, None))), None);
             }
             _ => None,
         };
         let count =
             if known.is_some() { &environment.known_reads } else { &environment.unknown_reads };
         count.set(count.get() + 1);
-        known.unwrap_or_else(|| {
+        let layouts = &self.script.engine.planner.layouts;
+        let is_unusable = match &relation {
+            Relation::Table(table) => {
+                !table.levels.is_empty()
+                    && !table.levels.iter().any(|level| layouts.contains_key(&level.layout))
+            }
+            Relation::View(_) => known.is_none() && !environment.met_cycle.get(),
+            Relation::Conflict(claims) => claims.iter().any(|claim| !claim.keys.is_empty()),
+            Relation::Unknown => false,
+        };
+        let input = known.unwrap_or_else(|| {
             environment.unknown_tables.borrow_mut().insert(parts.to_vec());
-            Input::Table(Arc::new(Table::new(parts.to_vec(), Basis::Unknown, None)))
-        })
+            let mut table = Table::new(parts.to_vec(), Basis::Unknown, None);
+            if let Relation::Conflict(claims) = &relation {
+                table.disputed_keys =
+                    claims.iter().flat_map(|claim| claim.keys.iter().cloned()).collect();
+            }
+            Input::Table(Arc::new(table))
+        });
+        (input, is_unusable.then_some(relation))
     }
 
     fn source(

@@ -10,8 +10,8 @@ mod scope;
 mod select;
 
 use super::{Input, Query};
-use crate::catalog::{Session, View};
-use crate::source::Script;
+use crate::catalog::{Relation, Session, View};
+use crate::source::{Script, Span};
 use crate::syntax::{self, Cursor, SyntaxError, Tree};
 use crate::value::Name;
 use extent::Extent;
@@ -21,7 +21,7 @@ use std::cell::{Cell, RefCell};
 use std::sync::{Arc, RwLock};
 
 const MAX_DEPTH: usize = 20_000;
-const MAX_VIEW_DEPTH: usize = 500;
+pub(crate) const MAX_VIEW_DEPTH: usize = 500;
 
 /// Each view is planned once, and its plan shared by all that read it.
 #[derive(Default)]
@@ -29,6 +29,12 @@ pub(crate) struct Views(RwLock<FxHashMap<usize, PlannedView>>);
 
 /// Holding the view keeps its address, which is the key, from being used again.
 type PlannedView = (Arc<View>, Option<Arc<Query>>);
+
+pub(crate) struct Reference {
+    pub span: Span,
+    /// What the catalog has under the name, if that could not be used.
+    pub unusable: Option<Relation>,
+}
 
 /// What a statement can see: the catalog, and what earlier statements of its file have set up.
 pub(crate) struct Environment<'a> {
@@ -44,6 +50,9 @@ pub(crate) struct Environment<'a> {
     /// A plan cut short by a cycle depends on where the cycle was entered, so it is not shared.
     met_cycle: Cell<bool>,
     pub unknown_tables: RefCell<FxHashSet<Vec<Name>>>,
+    /// Each name in a FROM that has been bound.
+    pub references: RefCell<Vec<Reference>>,
+    pub met_view_limit: Cell<bool>,
     pub known_reads: Cell<usize>,
     pub unknown_reads: Cell<usize>,
 }
@@ -65,6 +74,8 @@ impl<'a> Environment<'a> {
             open_views: RefCell::default(),
             met_cycle: Cell::new(false),
             unknown_tables: RefCell::default(),
+            references: RefCell::default(),
+            met_view_limit: Cell::new(false),
             known_reads: Cell::new(0),
             unknown_reads: Cell::new(0),
         }
@@ -86,6 +97,8 @@ impl<'a> Environment<'a> {
             || self.open_views.borrow().len() > MAX_VIEW_DEPTH
         {
             self.met_cycle.set(true);
+            self.met_view_limit
+                .set(self.met_view_limit.get() || !self.open_views.borrow().contains(&key));
             return None;
         }
         // A view of the reader's own file sees that file's temporary tables.
@@ -99,6 +112,7 @@ impl<'a> Environment<'a> {
         let planned = plan(body, &view.script, environment).ok();
         self.open_views.borrow_mut().pop();
         self.met_cycle.set(self.met_cycle.get() || fresh.met_cycle.get());
+        self.met_view_limit.set(self.met_view_limit.get() || fresh.met_view_limit.get());
         let planned = planned.map(|query| Arc::new(query.renamed(&view.columns)));
         let views =
             if is_own || fresh.met_cycle.get() { &self.own_views } else { self.shared_views };

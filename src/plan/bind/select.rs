@@ -224,7 +224,7 @@ impl Binder<'_> {
         let Frame { select, outputs, .. } = self.frames.pop().expect("just pushed");
         let may_assume = !self.environment.assumed_keys.is_empty();
         let may_prune = select.sources.iter().any(|source| {
-            matches!(&source.input, Input::Table(table) if !table.levels.is_empty() || may_assume && table.is_unknown())
+            matches!(&source.input, Input::Table(table) if !table.levels.is_empty() || !table.disputed_keys.is_empty() || may_assume && table.is_unknown())
         });
         let mut query = Query::new(Body::Select(Box::new(select)), outputs);
         query.may_prune |= may_prune || self.environment.session.spans_engines;

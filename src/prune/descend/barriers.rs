@@ -148,6 +148,7 @@ impl<'a> Barriers<'a> {
         let (window, is_dropped) = self.windows[0];
         if is_made_of(&condition.expr, &window.partition_by) {
             let passes = self.planner.pushes_aliases_past_windows.min(is_inferred).min(is_dropped);
+            condition.is_inferred |= self.planner.pushes_aliases_past_windows != Support::Yes;
             condition.pass(passes, Barrier::RenamedKey, window.span);
         }
     }

@@ -3,11 +3,13 @@
 mod barriers;
 mod purpose;
 mod shared;
+mod site;
 
 use super::condition::{Barrier, Clause, Condition};
-use super::judge::Scan;
+use super::judge::{Purpose, Scan};
 use super::place::{self, Placed, Placer, Role};
 use super::setup::Setup;
+use crate::catalog::Table;
 use crate::engine::Support;
 use crate::plan::{
     Body, Expr, Input, Op, Origin, Output, Query, RESULT, Select, SetKind, Source, SourceId,
@@ -30,26 +32,31 @@ pub(crate) enum Root {
     View,
 }
 
-/// The scans of a query, and the scripts of the views that it reads.
-pub(crate) fn scans(
-    query: &Query,
-    setup: Setup,
-    root: Root,
-) -> Result<(Vec<Scan>, Vec<Arc<Script>>), TooComplex> {
+pub(crate) struct Reads {
+    pub scans: Vec<Scan>,
+    /// The unknown tables that are read with no word of any usual key.
+    pub unfiltered: Vec<(Arc<Table>, Span)>,
+    /// The scripts of the views that are read.
+    pub views: Vec<Arc<Script>>,
+}
+
+pub(crate) fn scans(query: &Query, setup: Setup, root: Root) -> Result<Reads, TooComplex> {
     let mut descent = Descent {
         setup,
         placer: Placer::new(setup),
         uses: Uses::default(),
         visits: 0,
         view: None,
+        through: None,
         scans: Vec::new(),
+        unfiltered: Vec::new(),
     };
     let probes = if root == Root::View { probes(query, setup) } else { Vec::new() };
     descent.visit(query, RESULT, probes, &Demand::EVERYTHING);
     if descent.visits > MAX_VISITS {
         return Err(TooComplex);
     }
-    Ok((descent.scans, descent.placer.views))
+    Ok(Reads { scans: descent.scans, unfiltered: descent.unfiltered, views: descent.placer.views })
 }
 
 /// A filter on each column of a view, as a reader might write. They are blocked, so none prunes.
@@ -72,7 +79,9 @@ struct Descent<'p> {
     visits: usize,
     /// Where the statement names the outermost view that is being read.
     view: Option<Span>,
+    through: Option<(Arc<Query>, Option<Span>)>,
     scans: Vec<Scan>,
+    unfiltered: Vec<(Arc<Table>, Span)>,
 }
 
 impl<'p> Descent<'p> {
@@ -120,7 +129,7 @@ impl<'p> Descent<'p> {
         for (source, arrivals) in select.sources.iter().zip(placed.iter()) {
             let Input::Query(inner, origin) = &source.input else {
                 let conditions = place::as_rescanned(&arrivals.conditions, planner);
-                self.scans.extend(Scan::new(source, &conditions, self.setup, purpose, self.view));
+                self.table(select, source, &conditions, purpose);
                 continue;
             };
             // Which columns are read matters only where an unread one would stop a filter.
@@ -132,6 +141,34 @@ impl<'p> Descent<'p> {
             self.placer.enter(select, placed, Role::Value);
             self.enter(source, inner, origin, arrivals.conditions.clone(), &demand);
             self.placer.leave();
+        }
+    }
+
+    fn table(
+        &mut self,
+        select: &Select,
+        source: &Source,
+        conditions: &[Condition],
+        purpose: Purpose,
+    ) {
+        let may_filter = |Condition { expr, .. }: &Condition| {
+            expr.as_parameter().is_some()
+                || expr.any_column(|column| self.setup.assumed_keys.contains(&column.name))
+        };
+        match (Scan::new(source, conditions, self.setup, purpose, self.view), &source.input) {
+            (Some(mut scan), _) => {
+                (scan.through, scan.site) = (self.through.clone(), site::of(select, source.id));
+                self.scans.push(scan);
+            }
+            (None, Input::Table(table))
+                if table.is_unknown()
+                    && purpose == Purpose::Rows
+                    && self.view.is_none()
+                    && !conditions.iter().any(may_filter) =>
+            {
+                self.unfiltered.push((table.clone(), source.span));
+            }
+            _ => {}
         }
     }
 
@@ -153,7 +190,7 @@ impl<'p> Descent<'p> {
     fn enter(
         &mut self,
         source: &Source,
-        query: &'p Query,
+        query: &'p Arc<Query>,
         origin: &Origin,
         mut conditions: Vec<Condition>,
         demand: &Demand,
@@ -168,6 +205,7 @@ impl<'p> Descent<'p> {
         if let Origin::View(script) = origin {
             self.placer.remember(script);
             self.view.get_or_insert(source.span);
+            self.through.get_or_insert_with(|| (query.clone(), source.alias_span));
         }
         if self.uses.is_new(query, self.view, source.id, &mut conditions, demand) {
             let enclosing = std::mem::take(&mut self.placer.enclosing);
@@ -175,6 +213,9 @@ impl<'p> Descent<'p> {
             self.placer.enclosing = enclosing;
         }
         self.view = outer_view;
+        if outer_view.is_none() {
+            self.through = None;
+        }
     }
 }
 

@@ -18,6 +18,7 @@ struct Route {
     is_inherited: bool,
     is_implied: bool,
     is_late: bool,
+    is_padded: bool,
 }
 
 impl Route {
@@ -27,6 +28,7 @@ impl Route {
             is_inherited: condition.is_inherited,
             is_implied: condition.is_implied,
             is_late: condition.expr.has(LATE),
+            is_padded: condition.padding.is_some(),
         }
     }
 }
@@ -38,7 +40,8 @@ impl Scan {
 
     /// Those that a count may rely on. What a planner draws out of an OR with parts that it cannot
     /// evaluate, or carries past a volatile call, differs from one plan to the next. One that prunes
-    /// once uses whichever filters come first, and only the nearest are sure to.
+    /// once uses whichever filters come first, and only the nearest are sure to. A planner may
+    /// skip an inference where another filter already prunes.
     pub(crate) fn dependable(&self) -> impl Iterator<Item = &Filter> + Clone {
         let prunes_again = self.engine.planner.prunes_again == Support::Yes;
         let mut routes =
@@ -48,10 +51,16 @@ impl Scan {
         let is_padded = self.key_filters().any(|own| own.condition.padding.is_some());
         let is_beside_volatile =
             self.filters.iter().any(|own| own.condition.expr.has(Traits::VOLATILE));
+        let is_alone = self.pruning().filter(|own| own.effect.names_key()).count() == 1;
         self.pruning().filter(move |filter| {
-            let Condition { expr, carried, .. } = &filter.condition;
+            let Condition { expr, carried, is_implied, is_inherited, is_inferred, .. } =
+                &filter.condition;
+            let is_mixed = matches!(expr.kind, ExprKind::Or)
+                && expr.any_column(|own| !self.table.is_key(&own.name));
+            let is_fragile = *is_implied || *is_inferred || *is_inherited && is_mixed;
             let is_partly_late = matches!(expr.kind, ExprKind::Or) && expr.has(LATE);
             !expr.has(Traits::VOLATILE)
+                && (is_alone || !is_fragile)
                 && (carried.is_none() || !is_beside_volatile)
                 && (prunes_again || !is_partly_late)
                 && (come_together || !is_padded && Route::of(filter) == Route::default())

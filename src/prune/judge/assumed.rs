@@ -41,15 +41,22 @@ pub(super) fn by_usual_keys(
             && !expr.has(Traits::FOREIGN)
             && expr.op() != Some(Op::IsNotNull)
     };
-    let is_filtered = |name: &&Name| {
+    let is_filtered = |name: &str| {
         conditions
             .iter()
             .filter(is_filter)
-            .any(|own| own.expr.any_column(|column| column.name == *name))
+            .any(|own| own.expr.any_column(|column| column.name == name))
     };
-    let mut keys = usual.iter().filter(is_filtered).peekable();
+    // Beside these, `dt` is more likely the time of an event.
+    let usual = if is_filtered("year") && is_filtered("month") { &[] } else { usual };
+    let mut keys =
+        table.disputed_keys.iter().chain(usual).filter(|name| is_filtered(name)).peekable();
     keys.peek()?;
     let mut table = table.clone();
-    keys.for_each(|key| table.add_level(Level::on(Layout::Directory, key.clone()), None));
+    for key in keys {
+        if !table.is_key(key) {
+            table.add_level(Level::on(Layout::Directory, key.clone()), None);
+        }
+    }
     Some(table)
 }

@@ -207,7 +207,7 @@ impl Cover {
         };
         let flip =
             |end: Option<Edge>| end.map(|edge| Edge { is_inclusive: !edge.is_inclusive, ..edge });
-        let range = |op, value: &Node| {
+        let bound = |op, value: &Node| {
             let Some(Interval { low, high }) = preimage(value) else { return EVERYTHING };
             Self::Interval(match op {
                 Op::Lt => Interval { low: None, high: flip(low) },
@@ -215,6 +215,14 @@ impl Cover {
                 Op::Gt => Interval { low: flip(high), high: None },
                 _ => Interval { low, high: None },
             })
+        };
+        // At least the greatest of some values is at least each of them.
+        let range = |op, value: &Node| match (op, value.builtin()) {
+            (Op::Gt | Op::Ge, Some(Builtin::Extreme(Ordering::Greater)))
+            | (Op::Lt | Op::Le, Some(Builtin::Extreme(Ordering::Less))) => {
+                Self::All(value.args.iter().map(|each| bound(op, each)).collect())
+            }
+            _ => bound(op, value),
         };
         let outside = |low, high| Self::Any(vec![range(Op::Lt, low), range(Op::Gt, high)]);
         let one = |value: &Node| match preimage(value) {

@@ -11,6 +11,7 @@ mod shape;
 mod verdict;
 
 pub(crate) use cover::{Cover, Edge, Interval};
-pub(crate) use scan::{Filter, Purpose, Scan};
+pub(crate) use format::Misformat;
+pub(crate) use scan::{Filter, Purpose, Scan, Site};
 pub(crate) use verdict::Cause;
 pub use verdict::Verdict;

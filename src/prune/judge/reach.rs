@@ -7,7 +7,7 @@ use crate::catalog::Level;
 use crate::engine::Layout;
 use crate::plan::{Expr, ExprKind, Op, Traits};
 use crate::prune::values::Inverse;
-use crate::value::{Builtin, Name};
+use crate::value::{Builtin, Name, names_date};
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Reach {
@@ -21,7 +21,7 @@ impl Reach {
     const ROLLING: Self = Self { is_rolling: true, has_fixed_start: false, has_fixed_end: false };
 
     pub(crate) fn is_bounded(self) -> bool {
-        self.is_rolling || self.has_fixed_start && self.has_fixed_end
+        self.is_rolling || self.has_fixed_end
     }
 
     fn and(self, other: Self) -> Self {
@@ -34,21 +34,29 @@ impl Reach {
 }
 
 impl Scan {
-    /// The level that grows by the day.
+    /// The level that grows by the day: the first that is named like a date, or compared with one.
     pub(crate) fn date_level(&self) -> Option<&Level> {
-        let is_dated = |level: &&Level| {
-            let compared = self.key_filters().filter_map(|filter| {
+        let is_date = |value: &Expr| {
+            value.has(Traits::CLOCK)
+                || value
+                    .find(Traits::PARAMETER, &mut |node| {
+                        node.as_parameter().is_some_and(|own| names_date(&own.name))
+                    })
+                    .is_some()
+                || value
+                    .as_literal()
+                    .is_some_and(|value| value.as_text().is_some() && value.as_time().is_some())
+        };
+        let is_compared = |level: &&Level| {
+            let mut compared = self.key_filters().filter_map(|filter| {
                 filter.effect.test.as_ref()?.comparison(|operand| {
                     operand.as_column().is_some_and(|column| column.name == level.column())
                 })
             });
-            let mut literals =
-                compared.flat_map(|comparison| comparison.values.first()?.as_literal());
-            level.layout != Layout::Hash
-                && (is_date_key(&self.table, level.column())
-                    || literals.any(|value| value.as_text().is_some() && value.as_time().is_some()))
+            compared.any(|comparison| comparison.values.first().is_some_and(|value| is_date(value)))
         };
-        self.table.levels.iter().find(is_dated)
+        let mut levels = self.table.levels.iter().filter(|level| level.layout != Layout::Hash);
+        levels.find(|level| is_date_key(&self.table, level.column()) || is_compared(level))
     }
 
     /// The working filters on a level, with those on the column that it is generated from.

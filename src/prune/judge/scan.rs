@@ -5,11 +5,13 @@ use super::effect::{Judge, is_choice};
 use super::verdict::{Cause, Effect, Verdict};
 use crate::catalog::{Level, Partitions, Table};
 use crate::engine::{Engine, Layout, Matching, Support, Switch};
-use crate::plan::{Column, Expr, ExprKind, Input, Node, Op, Source, SourceId, Traits};
+use crate::plan::{
+    Column, Expr, ExprKind, Input, Node, Op, Predicate, Query, Source, SourceId, Traits,
+};
 use crate::prune::condition::{Barrier, Clause, Condition};
 use crate::prune::setup::Setup;
 use crate::source::Span;
-use crate::value::Name;
+use crate::value::{Builtin, Name};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -25,6 +27,9 @@ pub(crate) struct Scan {
     pub span: Span,
     /// Where the query names the view that the scan is in.
     pub view: Option<Span>,
+    /// That view's query, and the alias that it is given.
+    pub through: Option<(Arc<Query>, Option<Span>)>,
+    pub site: Option<Site>,
     pub filters: Vec<Filter>,
     pub verdict: Verdict,
     pub purpose: Purpose,
@@ -36,6 +41,16 @@ pub(crate) struct Scan {
     expressions: Vec<(String, Node)>,
     /// Replaces what the engine can match, in a scan as its author meant it.
     ideal: Option<Matching>,
+}
+
+/// Where another filter on the table belongs.
+#[derive(Clone, Debug)]
+pub(crate) struct Site {
+    /// `None` where a WHERE must be added after `from`.
+    pub clause: Option<Predicate>,
+    pub from: Span,
+    /// The select reads no other table.
+    pub is_alone: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -109,6 +124,8 @@ impl Scan {
             alias_span: source.alias_span,
             span: source.span,
             view,
+            through: None,
+            site: None,
             filters: written
                 .into_iter()
                 .map(|condition| Filter { condition: condition.clone(), effect: Effect::NONE })
@@ -273,6 +290,26 @@ impl Scan {
     /// Whether an expression names no other table's columns.
     pub(crate) fn owns(&self, expr: &Expr) -> bool {
         expr.is_within(&(self.source..self.source + 1)) && !expr.has(Traits::FOREIGN)
+    }
+
+    /// Whether it takes only the newest partition, as is done with full copies of a table.
+    pub(crate) fn takes_latest(&self) -> Option<&Filter> {
+        let is_latest = |value: &Node| {
+            let greatest = value.as_subquery().and_then(|own| own.query.outputs.first()?.expr());
+            value.builtin() == Some(Builtin::Latest)
+            || greatest.is_some_and(|own| matches!(&own.kind, ExprKind::Aggregate(name) if name == "max"))
+                && value.as_subquery().and_then(|own| own.query.as_select()).is_some_and(|select| {
+                    matches!(&select.sources[..], [Source { input: Input::Table(table), .. }] if table.name == self.table.name)
+                })
+        };
+        self.key_filters().find(|filter| {
+            let comparison =
+                filter.condition.expr.comparison(|operand| operand.as_column().is_some());
+            filter.condition.carried.is_none()
+                && comparison.is_some_and(|own| {
+                    matches!(own.op, Op::Eq | Op::In) && own.values.iter().all(is_latest)
+                })
+        })
     }
 
     /// The first key that an expression names.

@@ -140,8 +140,8 @@ impl Judge<'_> {
 
 /// Whether a key's values are days or coarser dates, by its type or else its name.
 pub(super) fn is_date_key(table: &Table, key: &Name) -> bool {
-    const WORDS: [&str; 13] = [
-        "ds", "dt", "pt", "date", "day", "month", "year", "ym", "ymd", "bizdate", "snapshot",
+    const WORDS: [&str; 14] = [
+        "d", "ds", "dt", "pt", "date", "day", "month", "year", "ym", "ymd", "bizdate", "snapshot",
         "suffix", "week",
     ];
     table.type_of(key).is_some_and(Type::is_temporal)

@@ -1,7 +1,7 @@
 //! Evaluates expressions as far as their values are known. `None` means not known.
 
 use crate::engine::Narrowing;
-use crate::plan::{Column, Expr, ExprKind, Op, SourceId};
+use crate::plan::{Column, Expr, ExprKind, Op, SourceId, Traits};
 use crate::value::{Builtin, Value};
 use jiff::civil::Date;
 use std::cmp::Ordering;
@@ -77,6 +77,10 @@ impl Bindings<'_> {
         let mut values = args.iter().map(|arg| self.value(arg.as_ref()));
         match builtin {
             Builtin::Coalesce | Builtin::Case | Builtin::Concat if !self.sees_conditionals => None,
+            // A stand-in for a parameter says nothing of which is the greater.
+            Builtin::Extreme(_) if args.iter().any(|arg| arg.as_ref().has(Traits::PARAMETER)) => {
+                None
+            }
             Builtin::Coalesce => {
                 values.find(|value| *value != Some(Value::Null)).unwrap_or(Some(Value::Null))
             }

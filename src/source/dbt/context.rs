@@ -1,8 +1,8 @@
 //! The names that dbt gives a template: `ref`, `source`, `config`, `var`, macros and the rest.
 
 use super::{DbtProject, Macros, Materialization, Model, ModelConfig, model_name};
-use crate::source::jinja::{self, Opaque};
-use crate::source::{Failure, File, Mapped, Variables};
+use crate::source::jinja::{self, Opaque, Rendered};
+use crate::source::{Failure, File, Variables};
 use minijinja::value::{Object, Rest, Serde, Value};
 use minijinja::{Error, ErrorKind, State};
 use serde_json::Value as Json;
@@ -34,20 +34,22 @@ struct Progress {
     /// What the innermost macro passed to `return`.
     returned: Option<Value>,
     depth: usize,
+    called: BTreeSet<String>,
 }
 
 pub(super) fn render(
     project: &Arc<DbtProject>,
     file: &File,
     inputs: Inputs,
-) -> Result<(Mapped, Model), Failure> {
+    turned: &[String],
+) -> Result<(Rendered, Model), Failure> {
     let this = [project.name.clone(), model_name(&file.path)];
     let progress =
         Mutex::new(Progress { config: project.outer_config(&file.path), ..Progress::default() });
     let rendering = Arc::new(Rendering { project: project.clone(), inputs, this, progress });
     let render = || {
         let globals = || Value::from_dyn_object(rendering.clone());
-        jinja::render(&rendering.macros().environment, &file.text, globals)
+        jinja::render(&rendering.macros().environment, &file.text, turned, globals)
             .map_err(|(failure, _)| failure)
     };
     let run = Materialization::of(&rendering.progress().config);
@@ -60,8 +62,19 @@ pub(super) fn render(
     if Materialization::of(&rendering.progress().config) != run && is_late() {
         sql = render()?;
     }
-    let Progress { config, missing_packages, .. } = std::mem::take(&mut *rendering.progress());
-    Ok((sql, Model { relation: rendering.this.clone(), config, missing_packages, merge_at: None }))
+    let Progress { config, missing_packages, called, .. } =
+        std::mem::take(&mut *rendering.progress());
+    let macros = called.iter().filter_map(|template| rendering.macros().place(template)).collect();
+    Ok((
+        sql,
+        Model {
+            relation: rendering.this.clone(),
+            config,
+            missing_packages,
+            macros,
+            merge_at: None,
+        },
+    ))
 }
 
 pub(super) fn qualified(parts: &[String]) -> String {
@@ -156,6 +169,7 @@ impl Rendering {
             return Err(ErrorKind::OutOfFuel.into());
         }
         self.progress().depth += 1;
+        self.progress().called.insert(template.to_owned());
         let mut spent = 0;
         let result = self.macros().environment.get_template(template).and_then(|template| {
             let mut module = template.render_captured(Value::from_dyn_object(self.clone()))?;
@@ -190,7 +204,7 @@ impl fmt::Debug for Rendering {
 
 impl Object for Rendering {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        let name = key.as_str()?;
+        let name = key.as_str().filter(|name| !name.starts_with("__"))?;
         let member = |kind| Value::from_object(Member { rendering: self.clone(), kind });
         Some(match name {
             "ref" => self.function(Self::reference),

@@ -1,7 +1,7 @@
 //! The macros of a project and its installed packages, each compiled when first called.
 
 use super::{DbtProject, PROJECT_FILE, jinja, plain, yaml};
-use crate::source::Mapped;
+use crate::source::{Mapped, Place};
 use minijinja::Environment;
 use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,7 +17,7 @@ static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) struct Macros {
     /// Loads each macro as a template of its own, named `package.macro`.
     pub environment: Environment<'static>,
-    texts: Arc<FxHashMap<String, String>>,
+    texts: Arc<FxHashMap<String, Place>>,
     /// The project first, then what is installed.
     pub packages: Vec<String>,
     /// Packages that the project asks for and that a fresh checkout lacks.
@@ -44,7 +44,8 @@ impl Macros {
             for file in paths.filter_map(|path| files.read(&path)) {
                 for found in DEFINITION.captures_iter(&file.text) {
                     let key = found.get(1).map(|name| format!("{package}.{}", name.as_str()));
-                    texts.extend(key.map(|key| (key, found[0].to_owned())));
+                    texts
+                        .extend(key.map(|key| (key, Place::new(&file, found.get_match().range()))));
                 }
             }
         }
@@ -52,7 +53,7 @@ impl Macros {
         let mut environment = jinja::environment();
         let loaded = texts.clone();
         environment.set_loader(move |name| {
-            Ok(loaded.get(name).map(|text| jinja::prepare(&Mapped::whole(text)).text))
+            Ok(loaded.get(name).map(|own| jinja::prepare(&Mapped::whole(own.text())).text))
         });
         let packages = owners.into_iter().map(|(package, _)| package).collect();
         Self { environment, texts, packages, declared: declared_packages(project) }
@@ -64,6 +65,11 @@ impl Macros {
         packages.map(|own| format!("{own}.{name}")).find(|key| self.texts.contains_key(key))
     }
 
+    /// A macro's bare name, and its definition.
+    pub(super) fn place(&self, template: &str) -> Option<(String, Place)> {
+        Some((template.rsplit('.').next()?.to_owned(), self.texts.get(template)?.clone()))
+    }
+
     pub(super) fn is_missing(&self, package: &str) -> bool {
         self.declared.contains(package) || package.starts_with("dbt_") && package != "dbt_version"
     }
@@ -71,7 +77,8 @@ impl Macros {
 
 fn declared_packages(project: &DbtProject) -> FxHashSet<String> {
     let lists = ["packages.yml", "dependencies.yml"].map(|name| project.root.join(name));
-    let lists: Vec<_> = lists.iter().filter_map(|path| yaml(&*project.files.read(path)?)).collect();
+    let lists: Vec<_> =
+        lists.iter().filter_map(|path| yaml(&*project.files.read(path)?).ok()).collect();
     let entries = lists.iter().flat_map(|list| super::items(&list["packages"]));
     let addresses = entries.filter_map(|entry| plain(&entry["package"]).or(plain(&entry["git"])));
     let names = addresses.filter_map(|address| address.trim_end_matches(".git").rsplit('/').next());

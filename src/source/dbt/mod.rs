@@ -6,7 +6,8 @@ mod model;
 
 pub(crate) use model::{Materialization, Model, ModelConfig};
 
-use super::{Failure, File, Mapped, Provenance, Sandbox, Variables, jinja};
+use super::jinja::{self, Renderings};
+use super::{Failure, File, Provenance, Sandbox, Variables};
 use crate::engine::Engine;
 use macros::Macros;
 use rustc_hash::FxHashMap;
@@ -54,8 +55,31 @@ pub(crate) struct SourceTable {
     pub file: Arc<File>,
 }
 
-fn yaml(file: &File) -> Option<Json> {
-    serde_saphyr::from_str(&file.text).ok()
+/// As for dbt, the last of two keys wins.
+fn yaml(file: &File) -> Result<Json, Failure> {
+    let options =
+        serde_saphyr::options! { duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins };
+    serde_saphyr::from_str_with_options(&file.text, options).map_err(|error| {
+        let line = error.location().map_or(1, |place| place.line().max(1) as usize);
+        let start = file.line(line).start;
+        Failure::new(start..start, error.without_snippet().to_string())
+    })
+}
+
+/// `None` for YAML that holds only descriptions and tests. Parsing all of that would dominate a run.
+pub(crate) fn properties(file: &File) -> Option<Result<Json, Failure>> {
+    const BEARING: [&str; 9] = [
+        "partition_by:",
+        "partitioned_by:",
+        "partitions:",
+        "materialized:",
+        "event_time:",
+        "incremental_",
+        "unique_key:",
+        "identifier:",
+        "schema:",
+    ];
+    BEARING.iter().any(|key| file.text.contains(key)).then(|| yaml(file))
 }
 
 fn items(value: &Json) -> impl Iterator<Item = &Json> {
@@ -70,8 +94,8 @@ fn plain(value: &Json) -> Option<&str> {
 impl DbtProject {
     pub(crate) fn open(root: &Path, files: Sandbox) -> Result<Self, String> {
         let file = files.read(&root.join(PROJECT_FILE)).ok_or("it cannot be read")?;
-        let settings: Json = serde_saphyr::from_str(&file.text).map_err(|e| e.to_string())?;
-        let profiles = files.read(&root.join("profiles.yml")).and_then(|file| yaml(&file));
+        let settings = yaml(&file).map_err(|failure| failure.reason)?;
+        let profiles = files.read(&root.join("profiles.yml")).and_then(|file| yaml(&file).ok());
         let adapter = profiles.and_then(|profiles| {
             let profile = profiles.get(settings["profile"].as_str()?)?;
             let outputs = profile["outputs"].as_object()?;
@@ -181,7 +205,7 @@ impl DbtProject {
         Some(model.config.get_or_init(|| {
             let inputs = context::Inputs { wants_config_only: true, ..run.clone() };
             let rendered =
-                self.files.read(&model.path).map(|file| context::render(self, &file, inputs));
+                self.files.read(&model.path).map(|file| context::render(self, &file, inputs, &[]));
             rendered.and_then(Result::ok).map(|(_, model)| model.config).unwrap_or_default()
         }))
     }
@@ -192,7 +216,7 @@ impl DbtProject {
         file: &Arc<File>,
         engine: &Engine,
         variables: &Variables,
-    ) -> Result<Option<(Mapped, Model)>, Failure> {
+    ) -> Result<Option<Renderings<Model>>, Failure> {
         if self.is_machinery(&file.path) {
             return Ok(None);
         }
@@ -201,19 +225,24 @@ impl DbtProject {
             variables: Arc::new(variables.clone()),
             wants_config_only: false,
         };
-        let adapter = inputs.adapter.clone();
-        let (mut sql, mut model) = context::render(self, file, inputs)?;
-        if model.config.get("enabled") == Some(&Json::Bool(false)) {
-            return Ok(None);
-        }
-        if let Some(merge) = model.merge_statement(&adapter) {
+        let mut found = jinja::each_way(&file.text, |turned| {
+            context::render(self, file, inputs.clone(), turned)
+        })?;
+        found.all.retain(|(.., model)| model.config.get("enabled") != Some(&Json::Bool(false)));
+        for (_, sql, model) in &mut found.all {
+            let Some(merge) = model.merge_statement(&inputs.adapter) else { continue };
             model.merge_at = Some(sql.text.len());
             let setting = ["unique_key", "config"]
                 .iter()
                 .find_map(|word| file.text.find(word).map(|start| start..start + word.len()));
             sql.push(&merge, setting.unwrap_or_default(), Provenance::Generated);
         }
-        Ok(Some((sql, model)))
+        Ok((!found.all.is_empty()).then_some(found))
+    }
+
+    /// Whether a YAML file is one that may configure models.
+    pub(crate) fn holds_properties(&self, path: &Path) -> bool {
+        self.model_folders.iter().any(|folder| path.starts_with(folder))
     }
 }
 
@@ -223,22 +252,7 @@ fn model_name(path: &Path) -> String {
 
 impl Contents {
     fn read_properties(&mut self, file: &Arc<File>) {
-        // Most YAML holds only descriptions and tests, and parsing it all would dominate a run.
-        const BEARING: [&str; 9] = [
-            "partition_by:",
-            "partitioned_by:",
-            "partitions:",
-            "materialized:",
-            "event_time:",
-            "incremental_",
-            "unique_key:",
-            "identifier:",
-            "schema:",
-        ];
-        if !BEARING.iter().any(|key| file.text.contains(key)) {
-            return;
-        }
-        let Some(document) = yaml(file) else { return };
+        let Some(Ok(document)) = properties(file) else { return };
         for entry in items(&document["models"]) {
             let model =
                 plain(&entry["name"]).and_then(|name| self.models.get_mut(&name.to_lowercase()));

@@ -1,6 +1,8 @@
 //! What a model's config says about how dbt runs it.
 
+use crate::source::Place;
 use serde_json::Value as Json;
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 pub(crate) type ModelConfig = serde_json::Map<String, Json>;
@@ -34,6 +36,8 @@ pub(crate) struct Model {
     pub config: ModelConfig,
     /// Packages that the model calls and that are not installed.
     pub missing_packages: BTreeSet<String>,
+    /// Those that it called, directly or not, each by its name.
+    pub macros: Vec<(String, Place)>,
     /// Where the MERGE that dbt would generate starts, after the model's own SQL.
     pub merge_at: Option<usize>,
 }
@@ -43,7 +47,32 @@ impl Model {
         Materialization::of(&self.config)
     }
 
-    fn strings(&self, key: &str) -> Vec<&str> {
+    /// The line of a macro that most likely wrote `sql`, if the template's text calls one.
+    pub(crate) fn macro_behind(&self, written: &str, sql: &str) -> Option<(&str, Place)> {
+        let words = |text: &str| -> BTreeSet<String> {
+            text.split(|c: char| !c.is_alphanumeric() && c != '_')
+                .filter(|word| !word.is_empty())
+                .map(str::to_lowercase)
+                .collect()
+        };
+        let (called, wanted) = (words(written), words(sql));
+        let is_called = |name: &String| called.contains(&name.to_lowercase());
+        self.macros.iter().find(|(name, _)| is_called(name))?;
+        let lines = self.macros.iter().flat_map(|(name, whole)| {
+            let mut start = whole.range.start;
+            whole.text().split_inclusive('\n').map(move |line| {
+                let from = start + line.len() - line.trim_start().len();
+                start += line.len();
+                (name, Place::new(&whole.file, from..from + line.trim().len()))
+            })
+        });
+        let best = lines.min_by_key(|(name, line)| {
+            (Reverse(words(line.text()).intersection(&wanted).count()), !is_called(name))
+        });
+        best.map(|(name, line)| (name.as_str(), line))
+    }
+
+    pub(crate) fn strings(&self, key: &str) -> Vec<&str> {
         let setting = self.config.get(key).into_iter();
         let items = setting.flat_map(|value| value.as_array().into_iter().flatten().chain([value]));
         items.filter_map(Json::as_str).collect()

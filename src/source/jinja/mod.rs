@@ -1,12 +1,16 @@
 //! Renders Jinja with whatever values are known, and maps the result back to the template.
 
 mod branches;
+mod choices;
 mod objects;
 mod prepare;
+mod variants;
 
 pub(crate) use branches::every_branch;
 pub(super) use objects::Opaque;
 pub(super) use prepare::prepare;
+pub(crate) use variants::Renderings;
+pub(super) use variants::each_way;
 
 use super::{Failure, File, Mapped, Provenance, Sandbox, Variables};
 use minijinja::value::{Object, Value};
@@ -17,6 +21,7 @@ use std::sync::{Arc, LazyLock};
 
 /// Instructions, with text charged by its length: about a second, and 100 MB.
 pub(super) const FUEL: u64 = 3_000_000;
+const MAX_VARIANTS: usize = 32;
 const MAX_REPAIRS: usize = 200;
 const TEMPLATE: &str = "<file>";
 
@@ -28,11 +33,16 @@ pub(super) fn environment() -> Environment<'static> {
     environment.set_auto_escape_callback(|_| minijinja::AutoEscape::None);
     environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
     objects::register(&mut environment);
+
     environment
 }
 
 /// A name that the template does not define: a given variable, or else unknown.
 pub(super) fn lookup(name: &str, variables: &Variables) -> Option<Value> {
+    // Those that `prepare` calls are the environment's own.
+    if name.starts_with("__") {
+        return None;
+    }
     if let Some(value) = variables.get(name) {
         return Some(value.as_str().into());
     }
@@ -52,12 +62,20 @@ impl Object for Globals {
     }
 }
 
+/// What one way through a template gives.
+pub(crate) struct Rendered {
+    pub sql: Mapped,
+    /// What it had to do without.
+    pub gaps: Vec<Failure>,
+    met: Vec<(String, bool)>,
+}
+
 /// `None` if the file is no template. SQL such as `LIKE '{%'` only looks like one.
 pub(crate) fn render_file(
     file: &Arc<File>,
     variables: &Variables,
     sandbox: &Sandbox,
-) -> Result<Option<Mapped>, Failure> {
+) -> Result<Option<Renderings<()>>, Failure> {
     let bytes = file.text.as_bytes();
     let opens_tag = |at: usize| matches!(bytes.get(at + 1), Some(b'{' | b'%' | b'#'));
     if !memchr::memchr_iter(b'{', bytes).any(opens_tag) {
@@ -70,32 +88,55 @@ pub(crate) fn render_file(
         Ok(included.map(|file| prepare(&Mapped::whole(&file.text)).text))
     });
     let globals = Value::from_object(Globals(variables.clone()));
-    match render(&environment, &file.text, || globals.clone()) {
-        Ok(sql) => Ok(Some(sql)),
-        Err((_, ErrorKind::SyntaxError)) if !file.text.contains("%}") => Ok(None),
-        Err((failure, _)) => Err(failure),
-    }
+    let mut is_malformed = false;
+    let rendered = each_way(&file.text, |turned| {
+        let rendered = render(&environment, &file.text, turned, || globals.clone());
+        is_malformed = matches!(rendered, Err((_, ErrorKind::SyntaxError)));
+        rendered.map(|rendered| (rendered, ())).map_err(|(failure, _)| failure)
+    });
+    if is_malformed && !file.text.contains("%}") { Ok(None) } else { rendered.map(Some) }
 }
 
 /// Renders a template. A tag that fails, as arithmetic on an unknown value does, becomes unknown.
 pub(super) fn render(
     environment: &Environment,
     text: &str,
+    turned: &[String],
     mut globals: impl FnMut() -> Value,
-) -> Result<Mapped, (Failure, ErrorKind)> {
+) -> Result<Rendered, (Failure, ErrorKind)> {
     let mut source = prepare(&Mapped::whole(text));
-    let mut repairs = 0;
+    let (mut repairs, mut gaps) = (0, Vec::new());
     loop {
         let template = environment.template_from_named_str(TEMPLATE, &source.text);
-        let error = match template.and_then(|template| template.render_with_spans(globals())) {
-            Ok((output, spans)) => return Ok(map_back(&output, &spans, &source)),
+        let (result, met) = choices::turning(turned, || template?.render_with_spans(globals()));
+        let error = match result {
+            Ok((output, spans)) => {
+                return Ok(Rendered { sql: map_back(&output, &spans, &source), gaps, met });
+            }
             Err(error) => error,
         };
         let at = if error.name() == Some(TEMPLATE) { error.range() } else { None };
         let tag = at.clone().and_then(|at| enclosing_tag(&source.text, at.start));
         let repair = if is_endless(&error) || repairs >= MAX_REPAIRS { None } else { tag.clone() };
-        match repair.and_then(|tag| Some((tag.clone(), stand_in(&source.text[tag], repairs)?))) {
-            Some(change) => source = source.replace([change]),
+        let change = repair.and_then(|tag| {
+            let written = text.get(source.origin(tag.clone())).unwrap_or_default();
+            Some((tag.clone(), stand_in(&source.text[tag], written, repairs)?))
+        });
+        match change {
+            Some(change) => {
+                if source.text[change.0.clone()]
+                    .trim_start_matches(['{', '%', '-', '+', ' '])
+                    .starts_with("include")
+                {
+                    let reason = format!(
+                        "what this includes is not known: {}",
+                        error.detail().unwrap_or("it fails")
+                    );
+                    let help = "Templates are looked for in the file's folder and those above it, within the project.";
+                    gaps.push(Failure { range: source.origin(change.0.clone()), reason, help });
+                }
+                source = source.replace([change]);
+            }
             None => {
                 let range = source.origin(tag.or(at).unwrap_or(0..0));
                 return Err((Failure::new(range, describe(&error)), error.kind()));
@@ -171,7 +212,7 @@ fn enclosing_tag(text: &str, at: usize) -> Option<Range<usize>> {
 }
 
 /// What a failed tag is replaced with, if the template can do without it.
-fn stand_in(tag: &str, serial: usize) -> Option<String> {
+fn stand_in(tag: &str, written: &str, serial: usize) -> Option<String> {
     let unknown = format!("expression_{serial}");
     if tag.starts_with("{{") {
         return Some(format!("${{{unknown}}}"));
@@ -179,7 +220,17 @@ fn stand_in(tag: &str, serial: usize) -> Option<String> {
     let body = tag.trim_start_matches(['{', '%', '-', '+']).trim_start();
     let (word, rest) = body.split_once(|c: char| !c.is_alphanumeric())?;
     Some(match word {
-        "if" | "elif" => format!("{{% {word} false %}}"),
+        "if" | "elif" => {
+            let condition = written
+                .trim_matches(['{', '}', '%', '-', '+', ' '])
+                .trim_start_matches(word)
+                .trim();
+            format!(
+                "{{% {word} {}(__unknowns(), {unknown}, [], {}) %}}",
+                choices::CHOOSE,
+                serde_json::Value::from(condition)
+            )
+        }
         "for" => {
             let targets = rest.split_once(" in ")?.0;
             let values = vec![unknown; targets.split(',').count()].join(", ");

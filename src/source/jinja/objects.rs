@@ -1,5 +1,6 @@
 //! The values and filters that templates need beyond minijinja's own.
 
+use super::choices::{self, CHOOSE, REMEMBER, is_turned, unknowns};
 use super::prepare::SPEND;
 use crate::source::Variables;
 use minijinja::value::{Enumerator, Object, ObjectRepr, Rest, Value, ValueKind};
@@ -9,6 +10,7 @@ use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 pub(super) fn register(environment: &mut Environment) {
+    register_choices(environment);
     environment.add_function(SPEND, |state: &State, size: u64, values: Rest<Value>| {
         let values = values.iter().filter_map(|list| list.get_item_by_index(0).ok());
         charge(state, size + values.map(|value| length(&value)).sum::<u64>())
@@ -30,6 +32,25 @@ pub(super) fn register(environment: &mut Environment) {
     }
 }
 
+fn register_choices(environment: &mut Environment) {
+    let is_unknown =
+        |before: u64, names: &[Value]| unknowns() > before || names.iter().any(is_opaque);
+    environment.add_function("__unknowns", unknowns);
+    environment.add_function(
+        CHOOSE,
+        move |before: u64, answer: Value, names: Vec<Value>, text: &str| {
+            answer.is_true() ^ (is_unknown(before, &names) && is_turned(text, answer.is_true()))
+        },
+    );
+    environment.add_function(
+        REMEMBER,
+        move |before: u64, answer: Value, names: Vec<Value>, text: &str| {
+            let is_guess = answer.kind() == ValueKind::Bool && is_unknown(before, &names);
+            if is_guess { Opaque::guess(text, answer.is_true()) } else { answer }
+        },
+    );
+}
+
 fn charge(state: &State, bytes: u64) -> Result<(), Error> {
     state.consume_fuel(bytes / 32)
 }
@@ -40,16 +61,17 @@ fn length(value: &Value) -> u64 {
 }
 
 fn is_opaque(value: &Value) -> bool {
-    value.downcast_object_ref::<Opaque>().is_some()
+    value.downcast_object_ref::<Opaque>().is_some_and(|own| own.fields.is_empty())
 }
 
-/// A value that is not known. It is false, and prints as a placeholder.
+/// A value that is not known. It is false unless a rendering turns it round, and prints as a placeholder.
 /// A loop over it runs once, so that the SQL in the loop is checked.
 #[derive(Debug)]
 pub(in crate::source) struct Opaque {
     name: String,
     /// The attributes that were given a value, as `params.table` can be.
     fields: Variables,
+    is_true: bool,
 }
 
 impl Opaque {
@@ -59,7 +81,16 @@ impl Opaque {
 
     pub(super) fn with_fields(name: &str, fields: Variables) -> Value {
         let name = name.replace(|c: char| !c.is_alphanumeric(), "_");
-        Value::from_object(Self { name, fields })
+        if fields.is_empty() {
+            choices::note_unknown();
+        }
+        Value::from_object(Self { name, is_true: !fields.is_empty(), fields })
+    }
+
+    /// A truth value that was computed from an unknown one.
+    pub(super) fn guess(name: &str, is_true: bool) -> Value {
+        let name = name.replace(|c: char| !c.is_alphanumeric(), "_");
+        Value::from_object(Self { name, is_true, fields: Variables::new() })
     }
 
     /// Calls with other arguments give other values.
@@ -88,7 +119,7 @@ impl Object for Opaque {
     }
 
     fn is_true(self: &Arc<Self>) -> bool {
-        false
+        self.is_true
     }
 
     /// A name such as `namespace` is a built-in when it is called, and else a variable.

@@ -1,5 +1,6 @@
 //! Adapts a template to minijinja: it charges for memory, and lets lists and maps be changed.
 
+use super::choices::{CHOOSE, REMEMBER, watched};
 use crate::source::Mapped;
 use regex::Regex;
 use std::sync::LazyLock;
@@ -19,9 +20,18 @@ pub(in crate::source) fn prepare(source: &Mapped) -> Mapped {
         let changed = match word {
             "set" => {
                 let Some((target, value)) = rest.split_once('=') else { continue };
+                let is_test =
+                    ["==", "!=", " in ", " is ", "not "].iter().any(|sign| value.contains(sign))
+                        && !value.trim_start().starts_with(['[', '{']);
+                let watched = if is_test { watched(REMEMBER, value) } else { None };
+                let value = watched.as_deref().unwrap_or(value);
                 let is_collection = value.trim_start().starts_with(['[', '{']);
                 let filter = if is_collection { "__mutable" } else { "__charged" };
                 format!("{{%{left} set {target} = ({value})|{filter} {right}%}}")
+            }
+            "if" | "elif" => {
+                let Some(condition) = watched(CHOOSE, rest) else { continue };
+                format!("{{%{left} {word} {condition} {right}%}}")
             }
             "for" => {
                 open_blocks.push(range.end);

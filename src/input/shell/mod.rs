@@ -1,0 +1,78 @@
+//! Shell scripts, for the SQL that they give to a database client or print.
+
+mod clients;
+mod commands;
+mod found;
+mod parse;
+mod run;
+mod text;
+
+use super::{Contents, Format, Reader, Search, Surroundings, ensure_text};
+use crate::catalog;
+use crate::engine::Dialect;
+use crate::files::has_extension;
+use crate::source::{Failure, File, Mapped};
+use regex::bytes::Regex;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+pub(super) const FORMAT: Format = Format {
+    fits: |path| has_extension(path, &["sh", "bash", "ksh", "zsh"]) || path.extension().is_none(),
+    open: |_| Ok(Box::new(ShellScripts)),
+};
+
+struct ShellScripts;
+
+fn has_shebang(text: &str) -> bool {
+    let words = text.strip_prefix("#!").and_then(|rest| rest.lines().next()).unwrap_or_default();
+    words.split(['/', ' ']).any(|word| ["sh", "bash", "dash", "ksh", "zsh"].contains(&word))
+}
+
+impl Reader for ShellScripts {
+    fn read(&self, file: &Arc<File>, around: &Surroundings) -> Result<Option<Contents>, Failure> {
+        static MAY_RUN_SQL: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?i-u)select|insert|create|alter|delete|update|merge|table|\s-f\s|(?m:^\s*(?:\.|source)\s)").expect("valid")
+        });
+        static QUERY: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?is-u)\bselect\s.*?\s(from)\s").expect("valid"));
+        if !self.is_code(&file.path) && !has_shebang(&file.text) {
+            return Ok(None);
+        }
+        ensure_text(file)?;
+        if !MAY_RUN_SQL.is_match(file.text.as_bytes()) {
+            return Ok(Some(Contents { comment: Some("#"), ..Contents::default() }));
+        }
+        let program = parse::parse(&Mapped::whole(&file.text))?;
+        let mut contents =
+            run::Shell::new(file, around).finish(&program.body)?.into_contents(file, around)?;
+        // The grammar also stumbles on some sound scripts, which matters only if a query is lost.
+        if let Some(error) = program.error {
+            let line = |at: usize| &file.text[file.line(file.position(at).line)];
+            let mut queries = QUERY
+                .captures_iter(file.text.as_bytes())
+                .filter_map(|found| found.get(1))
+                .map(|from| from.start());
+            let is_lost = |at: usize| {
+                at >= error.start
+                    && !line(at).trim_start().starts_with('#')
+                    && !contents.scripts.iter().any(|script| script.holds(at))
+            };
+            if queries.any(is_lost) {
+                contents.failure = Some(Failure {
+                    range: error,
+                    reason: "it is not valid shell here, and a query after that is lost".into(),
+                    help: "`bash -n` shows what is wrong with a script.",
+                });
+            }
+        }
+        Ok(Some(contents))
+    }
+
+    fn is_code(&self, path: &Path) -> bool {
+        path.extension().is_some()
+    }
+
+    fn search(&self) -> Option<Search> {
+        Some(|text, _| catalog::mentions(text, Dialect::Hive))
+    }
+}

@@ -1,0 +1,394 @@
+//! Follows a script's values through assignments, branches, loops and functions. Nothing is executed.
+
+use super::found::Found;
+use super::parse::{Part, Redirect, Step, Word};
+use super::text::{Text, is_name, is_prose, joined};
+use crate::input::Surroundings;
+use crate::source::{Failure, File, MAX_BYTES, Mapped, Stray, Variant};
+use regex::Regex;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::{Arc, LazyLock};
+
+const MAX_STEPS: usize = 5_000_000;
+/// Past these, a loop is followed once, with its variable unknown.
+const MAX_UNROLLED: usize = 100;
+const UNROLLING_STEPS: usize = 200_000;
+
+/// The variable that stands for captured output. A file's is this with its path after it.
+pub(super) const OUTPUT: &str = ">";
+
+type Value = Option<Rc<Text>>;
+
+pub(super) struct Shell<'a> {
+    pub file: &'a File,
+    pub around: &'a Surroundings<'a>,
+    pub found: Found,
+    variables: FxHashMap<String, Rc<Text>>,
+    /// What has been assigned since the last command.
+    fresh: BTreeMap<String, Rc<Text>>,
+    /// For each open branch or loop, what its variables were before it.
+    before: Vec<FxHashMap<String, Value>>,
+    pub arguments: Option<Vec<Text>>,
+    pub input: Option<Text>,
+    pub functions: FxHashMap<String, Rc<Step>>,
+    pub called: FxHashSet<String>,
+    /// The functions and sourced files that are running, each with where it was called.
+    pub calls: Vec<(String, Range<usize>)>,
+    /// The branch that is running has ended the script or function.
+    pub has_left: bool,
+    mentions: FxHashMap<&'a str, usize>,
+    steps: usize,
+    size: usize,
+}
+
+/// How often each name is assigned or expanded.
+fn mentions(text: &str) -> FxHashMap<&str, usize> {
+    static MENTION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)\$\{?[!#]?(\w+)|(\w+)\+?=").expect("valid"));
+    let mut counts = FxHashMap::default();
+    for mention in MENTION.captures_iter(text) {
+        *counts.entry(mention.extract::<1>().1[0]).or_default() += 1;
+    }
+    counts
+}
+
+pub(super) fn unknown(used: &Range<usize>) -> Text {
+    Mapped::generated(&format!("${{value_{}}}", used.start), used.clone()).into()
+}
+
+impl<'a> Shell<'a> {
+    pub(super) fn new(file: &'a File, around: &'a Surroundings<'a>) -> Self {
+        let (found, variables, before, functions, called, calls) = Default::default();
+        Self {
+            file,
+            around,
+            found,
+            variables,
+            fresh: BTreeMap::new(),
+            before,
+            arguments: None,
+            input: None,
+            functions,
+            called,
+            calls,
+            has_left: false,
+            mentions: mentions(&file.text),
+            steps: 0,
+            size: 0,
+        }
+    }
+
+    /// Runs the script, and then the functions that only other scripts call.
+    pub(super) fn finish(mut self, script: &Step) -> Result<Found, Failure> {
+        self.run(script);
+        let mut names: Vec<_> = self.functions.keys().cloned().collect();
+        names.sort();
+        for name in names {
+            if !self.called.contains(&name) {
+                self.keep_fresh();
+                self.call(&name, None, &(0..0));
+            }
+        }
+        self.keep_fresh();
+        let mut files: Vec<_> =
+            self.variables.iter().filter(|(name, _)| name.starts_with(OUTPUT)).collect();
+        files.sort_by_key(|(name, _)| *name);
+        files.into_iter().for_each(|(_, text)| self.found.stray(text, Stray::Kept));
+        match () {
+            () if self.size > MAX_BYTES => Err(Failure::too_large(0..0)),
+            () if self.steps > MAX_STEPS => {
+                Err(Failure::new(0..0, format!("following it takes more than {MAX_STEPS} steps")))
+            }
+            () => Ok(self.found),
+        }
+    }
+
+    pub(super) fn get(&self, name: &str) -> Value {
+        self.variables.get(name).cloned()
+    }
+
+    /// Returns what the value was.
+    pub(super) fn set(&mut self, name: &str, value: Value) -> Value {
+        let old = match value {
+            Some(value) => self.variables.insert(name.to_owned(), value),
+            None => self.variables.remove(name),
+        };
+        if let Some(before) = self.before.last_mut() {
+            before.entry(name.to_owned()).or_insert_with(|| old.clone());
+        }
+        old
+    }
+
+    pub(super) fn append(&mut self, name: &str, text: &Text) {
+        let mut whole = self.set(name, None).unwrap_or_default();
+        self.size += text.size();
+        Rc::make_mut(&mut whole).append(text);
+        self.set(name, Some(whole));
+    }
+
+    pub(super) fn run(&mut self, step: &Step) {
+        self.steps += 1;
+        if self.steps > MAX_STEPS || self.size > MAX_BYTES {
+            return;
+        }
+        match step {
+            Step::Assign { name, value } => self.assign(name, value),
+            Step::Command(words, place) => {
+                self.keep_fresh();
+                let words = self.words(words);
+                self.command(&words, place);
+            }
+            Step::Redirected(body, redirects) => self.redirected(body, redirects),
+            Step::Pipeline(steps) => {
+                let outer = self.input.clone();
+                for (at, step) in steps.iter().enumerate() {
+                    if at + 1 < steps.len() {
+                        self.input = Some(self.captured(step));
+                    } else {
+                        self.run(step);
+                    }
+                }
+                self.input = outer;
+            }
+            Step::Choice(branches) => self.choose(branches),
+            Step::Loop { variable, body } => self.repeat(variable.as_ref(), body),
+            Step::Function(name, body) => {
+                // A sourced file's functions are checked with that file.
+                self.called.extend((!self.calls.is_empty()).then(|| name.clone()));
+                self.functions.insert(name.clone(), body.clone());
+            }
+            Step::Block(steps) => steps.iter().for_each(|step| self.run(step)),
+        }
+    }
+
+    fn assign(&mut self, name: &str, value: &Word) {
+        let mut value = self.expand(value);
+        if value.as_str().starts_with("${value_")
+            && value.as_str().matches('}').count() == 1
+            && value.as_str().ends_with('}')
+        {
+            value = Mapped::generated(&format!("${{{name}}}"), 0..0).into();
+        }
+        // Text that is always assigned, and then used once, is as good as written where it is used.
+        let is_private =
+            self.before.is_empty() && self.calls.is_empty() && self.mentions.get(name) == Some(&2);
+        let value = Rc::new(if is_private { value } else { value.unsettled() });
+        // Text that is replaced before any command runs is dead.
+        if let Some(old) = self.fresh.insert(name.to_owned(), value.clone())
+            && !self.before.is_empty()
+        {
+            self.found.stray(&old, Stray::Kept);
+        }
+        self.set(name, Some(value));
+    }
+
+    fn keep_fresh(&mut self) {
+        std::mem::take(&mut self.fresh)
+            .values()
+            .for_each(|text| self.found.stray(text, Stray::Kept));
+    }
+
+    fn captured(&mut self, step: &Step) -> Text {
+        let (outer, has_left) = (self.set(OUTPUT, Some(Rc::default())), self.has_left);
+        self.run(step);
+        self.has_left = has_left;
+        Rc::unwrap_or_clone(self.set(OUTPUT, outer).unwrap_or_default())
+    }
+
+    fn redirected(&mut self, body: &Step, redirects: &[Redirect]) {
+        let (outer, mut target) = (self.input.clone(), None);
+        for redirect in redirects {
+            match redirect {
+                Redirect::Text(text) => self.input = Some(self.expand(text)),
+                Redirect::Read(path) => {
+                    let path = self.expand(path);
+                    self.input = self.contents(&path, &Default::default());
+                }
+                Redirect::Write(path) | Redirect::Append(path) => {
+                    let file = format!("{OUTPUT}{}", self.expand(path).as_str());
+                    target = Some((file, matches!(redirect, Redirect::Write(_))));
+                }
+            }
+        }
+        match target {
+            Some((file, replaces)) => {
+                let text = self.captured(body).unsettled();
+                if replaces && let Some(old) = self.set(&file, None) {
+                    self.found.stray(&old, Stray::Kept);
+                }
+                self.append(&file, &text);
+            }
+            None => self.run(body),
+        }
+        self.input = outer;
+    }
+
+    /// Runs a step and takes its assignments back. Returns what they gave.
+    fn tried(&mut self, step: &Step) -> FxHashMap<String, Value> {
+        self.before.push(FxHashMap::default());
+        self.run(step);
+        let mut changed = self.before.pop().unwrap_or_default();
+        for (name, value) in &mut changed {
+            *value = match value.take() {
+                Some(old) => self.variables.insert(name.clone(), old),
+                None => self.variables.remove(name),
+            };
+        }
+        changed
+    }
+
+    fn choose(&mut self, branches: &[(Arc<Variant>, Step)]) {
+        let (mut outcomes, had_left) = (Vec::new(), self.has_left);
+        for (variant, step) in branches {
+            self.has_left = false;
+            let changed = self.tried(step);
+            outcomes.extend((!self.has_left).then_some((variant, changed)));
+        }
+        self.has_left = had_left;
+        let names: FxHashSet<_> = outcomes.iter().flat_map(|(_, changed)| changed.keys()).collect();
+        for name in names {
+            let old = self.get(name);
+            let values: Vec<_> = outcomes
+                .iter()
+                .map(|(variant, changed)| (*variant, changed.get(name).unwrap_or(&old)))
+                .collect();
+            let is_followed = values
+                .iter()
+                .any(|(_, value)| value.as_ref().is_some_and(|text| text.any(is_prose)))
+                || values.iter().all(|(_, value)| {
+                    value
+                        .as_ref()
+                        .is_some_and(|text| is_name(text.as_str()) || text.as_str().is_empty())
+                });
+            let mut each = values.iter().map(|(variant, value)| {
+                (variant, Text::clone(&(*value).clone().unwrap_or_default()))
+            });
+            let is_same = values.iter().all(|(_, value)| {
+                value.as_ref().map(Rc::as_ptr) == values[0].1.as_ref().map(Rc::as_ptr)
+            });
+            let merged = match each.next() {
+                _ if is_same => values[0].1.clone(),
+                Some((_, mut merged)) if is_followed => {
+                    each.for_each(|(variant, other)| merged.or(variant, &other));
+                    self.size += merged.size();
+                    Some(Rc::new(merged.unsettled()))
+                }
+                _ => None,
+            };
+            self.set(name, merged);
+        }
+    }
+
+    fn repeat(&mut self, variable: Option<&(String, Vec<Word>)>, body: &Step) {
+        let mut items = Vec::new();
+        for (name, values) in variable.into_iter() {
+            items = self
+                .words(values)
+                .iter()
+                .flat_map(|word| match crate::syntax::opens_statement(word.as_str()) {
+                    true => vec![word.clone().unsettled()],
+                    false => word
+                        .as_str()
+                        .split_whitespace()
+                        .map(|item| Mapped::generated(item, 0..0).into())
+                        .collect(),
+                })
+                .collect();
+            self.set(name, None);
+        }
+        let is_listed = |item: &Text| {
+            is_name(item.as_str()) && !item.as_str().contains('*') || is_prose(item.as_str())
+        };
+        match variable {
+            Some((name, _))
+                if (1..=MAX_UNROLLED).contains(&items.len())
+                    && items.iter().all(is_listed)
+                    && self.steps < UNROLLING_STEPS =>
+            {
+                for item in items {
+                    self.set(name, Some(Rc::new(item)));
+                    let changed = self.tried(body);
+                    changed.into_iter().for_each(|(name, value)| drop(self.set(&name, value)));
+                }
+            }
+            // A date that a loop changes is not known after it, nor is a condition that it builds up.
+            _ => {
+                for (name, value) in self.tried(body) {
+                    let is_whole = |text: &Rc<Text>| {
+                        name.starts_with(OUTPUT) || text.as_str().to_lowercase().contains("select")
+                    };
+                    self.set(&name, value.filter(is_whole));
+                }
+            }
+        }
+    }
+
+    /// `"$@"` gives a word for each argument.
+    fn words(&mut self, words: &[Word]) -> Vec<Text> {
+        let mut expanded = Vec::new();
+        for word in words {
+            let mut parts = word
+                .iter()
+                .filter(|part| !matches!(part, Part::Text(text) if text.text.is_empty()));
+            match (parts.next(), parts.next(), &self.arguments) {
+                (Some(Part::Variable { name, .. }), None, Some(arguments)) if name == "@" => {
+                    expanded.extend(arguments.iter().cloned())
+                }
+                _ => expanded.push(self.expand(word)),
+            }
+        }
+        expanded
+    }
+
+    fn expand(&mut self, word: &Word) -> Text {
+        let mut text = Text::default();
+        for part in word {
+            let value = match part {
+                _ if self.size > MAX_BYTES => break,
+                Part::Text(literal) => literal.clone().into(),
+                Part::Variable { name, used, default } => self.variable(name, used, default),
+                Part::Output(step, used) => Some(self.captured(step))
+                    .filter(|own| own.any(is_prose))
+                    .unwrap_or_else(|| unknown(used)),
+                Part::Unknown(used) => unknown(used),
+            };
+            let before = text.size();
+            text.append(&value);
+            self.size += text.size() - before;
+        }
+        text
+    }
+
+    /// SQL in a variable is reported where it was written, and a short value where it is used.
+    fn variable(&mut self, name: &str, used: &Range<usize>, default: &Word) -> Text {
+        let placed = |value: &Text| {
+            value.map(|own| {
+                if is_prose(&own.text) {
+                    own.clone()
+                } else {
+                    Mapped::generated(&own.text, used.clone())
+                }
+            })
+        };
+        let arguments = self.arguments.as_deref();
+        let known = match (name, name.parse::<usize>()) {
+            ("@" | "*", _) => arguments.map(|all| joined(all, used)),
+            (_, Ok(position @ 1..)) => arguments.map(|all| {
+                all.get(position - 1)
+                    .map(placed)
+                    .unwrap_or_else(|| Mapped::generated("", used.clone()).into())
+            }),
+            _ => self.variables.get(name).map(|value| placed(value)),
+        };
+        let default = self.expand(default);
+        match known {
+            Some(value) if !value.as_str().is_empty() || default.as_str().is_empty() => value,
+            _ if is_name(default.as_str()) => placed(&default).unsettled(),
+            _ if matches!(name, "@" | "*") => unknown(used),
+            _ => Mapped::generated(&format!("${{{name}}}"), used.clone()).into(),
+        }
+    }
+}

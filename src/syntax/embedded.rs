@@ -1,0 +1,125 @@
+//! SQL inside the strings of SQL: the bodies of routines, and dynamic statements.
+
+use super::routine::opens_routine;
+use super::{Cursor, Keyword, TokenKind};
+use regex::{Regex, bytes};
+use std::ops::Range;
+use std::sync::LazyLock;
+
+pub(crate) struct Embedded {
+    pub parts: Vec<Part>,
+    /// False where it is only kept in a variable or passed on.
+    pub is_run: bool,
+}
+
+pub(crate) enum Part {
+    Text(Range<usize>),
+    /// An expression whose value is pasted in.
+    Value(Range<usize>),
+}
+
+/// Functions that send their text to another database.
+const REMOTE: [&str; 5] = ["dblink", "dblink_exec", "external_query", "openquery", "schedule"];
+
+/// Whether a text starts as a statement that reads a table does, and is no sentence.
+pub(crate) fn opens_statement(text: &str) -> bool {
+    static OPENING: LazyLock<bytes::Regex> = LazyLock::new(|| {
+        let before = r"(?:[\s(]|--[^\n]*\n|/\*(?s:.*?)\*/|(?:set|use|add|drop|truncate|alter|msck|refresh)\s[^;]*;)*";
+        let verb = r"select[\s*(]|with\s+\S+\s*(?:as|\()|with\s+recursive|insert\s+(?:into|overwrite)|merge\s+into|delete\s+from|update\s+\S+(?:\s+\S+)?\s+set|create\s+(?:\w+\s+){0,3}(?:table|view|function)|from\s+\S+(?:\s+\S+)?\s+insert|from\s*\(";
+        bytes::Regex::new(&format!(r"(?i-u)\A{before}(?:{verb})")).expect("valid")
+    });
+    OPENING.is_match(text.as_bytes())
+}
+
+/// The statements that a statement holds as text.
+pub(crate) fn embedded(statement: Cursor) -> Vec<Embedded> {
+    let is_block = statement.keyword() == Keyword::DO || opens_routine(statement);
+    let (mut found, mut rest) = (Vec::new(), statement);
+    while let Some(at) = rest
+        .tokens
+        .iter()
+        .position(|token| token.kind == TokenKind::String && token.range().len() > 12)
+    {
+        let (before, string) = (statement.until(rest.skip(at)), rest.tokens[at]);
+        let previous = before.tokens.last().map(|token| token.keyword);
+        let is_body = is_block
+            && (matches!(previous, Some(Keyword::AS | Keyword::DO))
+                || string.text(statement.sql).starts_with('$'));
+        let text = string.content(statement.sql);
+        rest = rest.skip(at);
+        if !is_body && !(text.contains(char::is_whitespace) && opens_statement(text)) {
+            rest = rest.skip(1);
+            continue;
+        }
+        const LONGEST_CALL: usize = 12;
+        let near = before.skip(before.tokens.len().saturating_sub(LONGEST_CALL));
+        let follows = |words: &[&str]| {
+            (0..near.tokens.len()).any(|at| words.iter().any(|word| near.skip(at).at(word)))
+        };
+        let is_run = is_body || follows(&["execute", "exec", "unload", "prepare", "open"]);
+        let is_kept = follows(&[":=", "declare", "call"])
+            || follows(&REMOTE)
+            || statement.keyword() == Keyword::SET;
+        let parts = concatenation(
+            &mut rest,
+            if follows(&["concat"]) { "," } else { "||" },
+            follows(&["format"]),
+        );
+        found.extend((is_run || is_kept).then_some(Embedded { parts, is_run }));
+    }
+    found
+}
+
+/// Takes a string, and what is joined to it.
+fn concatenation(rest: &mut Cursor, joint: &str, is_format: bool) -> Vec<Part> {
+    let mut parts = Vec::new();
+    loop {
+        let start = *rest;
+        if rest.kind() == Some(TokenKind::String) {
+            parts.extend(unquoted(*rest, is_format));
+            *rest = rest.skip(1);
+        } else {
+            rest.step();
+            while matches!(rest.kind(), Some(TokenKind::Open | TokenKind::Dot)) || rest.at("::") {
+                if rest.group().is_none() {
+                    *rest = rest.skip(2);
+                }
+            }
+            parts.push(Part::Value(start.until(*rest).range()));
+        }
+        if !rest.eat_any(&[joint, "+"]) || rest.is_empty() {
+            return parts;
+        }
+    }
+}
+
+/// The string's content, less the half of each escape, and with the holes of a format as values.
+fn unquoted(here: Cursor, is_format: bool) -> Vec<Part> {
+    static SPECIAL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"''|\\['"]|%(?:[0-9]\$)?[sdtTIL]"#).expect("valid"));
+    let (whole, content) = (here.tokens[0].text(here.sql), here.tokens[0].content(here.sql));
+    let start = content
+        .as_ptr()
+        .addr()
+        .saturating_sub(here.sql.as_ptr().addr())
+        .min(here.tokens[0].end as usize);
+    let (mut parts, mut done) = (Vec::new(), start);
+    for found in SPECIAL.find_iter(content) {
+        let range = start + found.start()..start + found.end();
+        match found.as_str().as_bytes()[0] {
+            b'%' if is_format => {
+                parts.extend([Part::Text(done..range.start), Part::Value(range.clone())])
+            }
+            b'\'' | b'\\' if whole.ends_with(&found.as_str()[1..]) => {
+                parts.extend([
+                    Part::Text(done..range.start),
+                    Part::Text(range.start + 1..range.end),
+                ]);
+            }
+            _ => continue,
+        }
+        done = range.end;
+    }
+    parts.push(Part::Text(done..start + content.len()));
+    parts
+}
