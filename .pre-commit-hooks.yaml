@@ -5,7 +5,7 @@
   description: Catches SQL that fails to prune partitions. Builds prunelint from source.
   entry: prunelint check
   language: rust
-  files: '(?i)\.(sql|hql|osql|ms|ddl|cql|sh|bash|json)$'
+  files: '(?i)\.(sql|hql|osql|ms|ddl|cql|sh|bash|ksh|zsh|json|ya?ml)$|(^|/)[^./]+$'
   require_serial: true
 
 - id: prunelint-system
@@ -13,5 +13,5 @@
   description: Catches SQL that fails to prune partitions. Runs the prunelint on your PATH.
   entry: prunelint check
   language: system
-  files: '(?i)\.(sql|hql|osql|ms|ddl|cql|sh|bash|json)$'
+  files: '(?i)\.(sql|hql|osql|ms|ddl|cql|sh|bash|ksh|zsh|json|ya?ml)$|(^|/)[^./]+$'
   require_serial: true

@@ -1,7 +1,7 @@
 //! The files of dbt projects.
 
 use super::{Contents, Format, Reader, Site, Surroundings, ensure_text, is_sql};
-use crate::catalog::{self, Catalog, Definition};
+use crate::catalog::{self, Catalog};
 use crate::engine::Engine;
 use crate::files::{has_extension, relative};
 use crate::source::dbt::{DbtProject, PROJECT_FILE, is_project_file, properties};
@@ -83,11 +83,6 @@ impl Reader for DbtProjects {
 
     fn engine(&self, path: &Path) -> Option<&'static Engine> {
         Engine::named(self.around(path)?.adapter.as_deref()?).ok()
-    }
-
-    fn define(&self, file: &Arc<File>, around: &Surroundings) -> Vec<Definition> {
-        let contents = self.read(file, around).ok().flatten().unwrap_or_default();
-        contents.scripts.into_iter().take(1).filter_map(catalog::dbt::model).collect()
     }
 
     fn declare(&self, catalog: &mut Catalog) {

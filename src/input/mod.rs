@@ -6,12 +6,13 @@ mod ovh;
 mod shell;
 mod sql;
 
-use crate::catalog::{self, Catalog, Definition};
+use crate::catalog::{self, Catalog, Definition, Fact};
 use crate::config::{Config, Settings};
 use crate::engine::Engine;
 use crate::rules::Finding;
 use crate::segment::{Schedule, Split};
 use crate::source::{Failure, File, Sandbox, Script, Stray};
+use crate::syntax::opens_statement;
 use crate::value::Name;
 use anyhow::Result;
 use jiff::civil::Date;
@@ -70,6 +71,11 @@ trait Reader: Send + Sync {
     /// `None` if the text shows that the file is not of this format.
     fn read(&self, file: &Arc<File>, around: &Surroundings) -> Result<Option<Contents>, Failure>;
 
+    /// Whether it can tell its files by their text alone.
+    fn knows_text(&self) -> bool {
+        false
+    }
+
     /// Whether its files are code by their name alone, where others are mostly data.
     fn is_code(&self, _path: &Path) -> bool {
         true
@@ -83,14 +89,6 @@ trait Reader: Send + Sync {
     /// How to search a text for the names that it may define. `None` if such files define none.
     fn search(&self) -> Option<Search> {
         None
-    }
-
-    fn define(&self, file: &Arc<File>, around: &Surroundings) -> Vec<Definition> {
-        let contents = self.read(file, around).ok().flatten().unwrap_or_default();
-        let is_usual = |script: &Script| {
-            script.variant.is_none() && matches!(script.stray, None | Some(Stray::Printed))
-        };
-        contents.scripts.into_iter().filter(is_usual).flat_map(catalog::definitions).collect()
     }
 
     /// Adds what is known of the project with no search.
@@ -123,31 +121,45 @@ impl Readers {
         FORMATS.iter().map(|format| (format.open)(site)).collect::<Result<_>>().map(Self)
     }
 
-    /// A file whose name says nothing goes to the last reader, which sees whether it is SQL.
+    /// Those that a file's name points to.
     fn of<'s>(&'s self, path: &'s Path) -> impl Iterator<Item = &'s dyn Reader> {
         let fitting = FORMATS.iter().zip(&self.0).filter(|(format, _)| (format.fits)(path));
-        let fallback = if has_known_extension(path) { None } else { self.0.last() };
-        fitting
-            .map(|(_, reader)| reader)
-            .chain(fallback)
-            .map(Box::as_ref)
-            .filter(|own| own.claims(path))
+        fitting.map(|(_, reader)| reader.as_ref()).filter(|own| own.claims(path))
     }
 
+    /// A name may say nothing, or mislead. So the readers that know their files by the text come after.
     pub(crate) fn read(
         &self,
         file: &Arc<File>,
         around: &Surroundings,
     ) -> Result<Option<Contents>, Failure> {
-        self.of(&file.path).find_map(|reader| reader.read(file, around).transpose()).transpose()
+        let by_text = self.0.iter().map(Box::as_ref).filter(|reader| reader.knows_text());
+        self.of(&file.path)
+            .chain(by_text)
+            .find_map(|reader| reader.read(file, around).transpose())
+            .transpose()
     }
 
     pub(crate) fn define(&self, file: &Arc<File>, around: &Surroundings) -> Vec<Definition> {
-        self.of(&file.path).next().map(|reader| reader.define(file, around)).unwrap_or_default()
+        let scripts = self.read(file, around).ok().flatten().unwrap_or_default().scripts;
+        let mut found = Vec::new();
+        for script in scripts {
+            let is_run = matches!(script.stray, None | Some(Stray::Printed));
+            match script.model {
+                Some(_) => return Vec::from_iter(catalog::dbt::model(script)),
+                // Text that may not be run still shows the keys of what it writes.
+                None => found.extend(
+                    catalog::definitions(script)
+                        .into_iter()
+                        .filter(|own| is_run || matches!(own.fact, Fact::Write { .. })),
+                ),
+            }
+        }
+        found
     }
 
     pub(crate) fn may_read(&self, path: &Path) -> bool {
-        self.of(path).next().is_some()
+        !has_known_extension(path) || self.of(path).next().is_some()
     }
 
     pub(crate) fn is_code(&self, path: &Path) -> bool {
@@ -183,6 +195,12 @@ pub(crate) fn has_known_extension(path: &Path) -> bool {
 /// Whether a file holds SQL or DDL as it stands, and is no export.
 pub(crate) fn is_sql(path: &Path) -> bool {
     (sql::FORMAT.fits)(path)
+}
+
+fn is_shell(text: &str) -> bool {
+    let words = text.strip_prefix("#!").and_then(|rest| rest.lines().next()).unwrap_or_default();
+    words.split(['/', ' ']).any(|word| ["sh", "bash", "dash", "ksh", "zsh"].contains(&word))
+        && !opens_statement(text)
 }
 
 /// Refuses a file that is no text.

@@ -1,6 +1,6 @@
 //! SQL files, which may be Jinja templates.
 
-use super::{Contents, Format, Reader, Search, Surroundings, ensure_text};
+use super::{Contents, Format, Reader, Search, Surroundings, ensure_text, is_shell};
 use crate::catalog;
 use crate::engine::Engine;
 use crate::files::has_extension;
@@ -18,7 +18,7 @@ struct SqlFiles;
 
 impl Reader for SqlFiles {
     fn read(&self, file: &Arc<File>, around: &Surroundings) -> Result<Option<Contents>, Failure> {
-        if !self.is_code(&file.path) && !opens_statement(&file.text) {
+        if is_shell(&file.text) || !self.is_code(&file.path) && !opens_statement(&file.text) {
             return Ok(None);
         }
         ensure_text(file)?;
@@ -35,6 +35,10 @@ impl Reader for SqlFiles {
             None => contents.scripts.push(script(None)?),
         }
         Ok(Some(contents))
+    }
+
+    fn knows_text(&self) -> bool {
+        true
     }
 
     fn is_code(&self, path: &Path) -> bool {

@@ -302,7 +302,7 @@ impl Pass<'_, '_> {
             Relation::View(_) => None,
             _ => table.name.last().cloned(),
         };
-        query.unknown_tables().into_iter().map(name).collect()
+        query.tables().into_iter().filter(|table| table.is_unknown()).map(name).collect()
     }
 
     fn unreadable(&mut self, statement: Cursor, error: SyntaxError, what: &str) -> &mut Finding {

@@ -27,13 +27,17 @@ pub(super) fn gap(file: &Arc<File>, gap: Failure) -> Finding {
 /// What a script prints is taken to be run, if it parses.
 pub(super) fn demote(outcome: &mut Outcome, stray: &Stray) {
     let (fate, help) = match stray {
-        Stray::Passed(command) => (
-            format!("it goes to `{command}`, which is not known to run SQL"),
-            format!(
-                "If it does, give its engine in the config, as in: commands.{} = \"hive\"",
-                serde_json::Value::from(command.trim_matches(['$', '{', '}']))
-            ),
-        ),
+        Stray::Passed(command)
+            if command.starts_with(|c: char| c.is_alphabetic() || "$_".contains(c)) =>
+        {
+            (
+                format!("it goes to `{command}`, which is not known to run SQL"),
+                format!(
+                    "If it does, give its engine in the config, as in: commands.{} = \"hive\"",
+                    serde_json::Value::from(command.trim_matches(['$', '{', '}']))
+                ),
+            )
+        }
         _ => (
             "it never reaches a command that is known to run SQL".to_owned(),
             "If a command of your own runs it, name that under `[commands]` in the config."
@@ -42,6 +46,7 @@ pub(super) fn demote(outcome: &mut Outcome, stray: &Stray) {
     };
     outcome.counts.queries -= outcome.counts.unreadable;
     outcome.counts.unreadable = 0;
+    outcome.findings.sort_by_key(|own| std::cmp::Reverse(own.severity));
     outcome.findings.retain_mut(|own| {
         let is_unreadable = own.rule.name == "unreadable-input";
         if matches!(stray, Stray::Printed) && !is_unreadable {
@@ -53,6 +58,11 @@ pub(super) fn demote(outcome: &mut Outcome, stray: &Stray) {
         *own = Finding { table: own.table.take(), span: own.span, ..named };
         is_kept
     });
+    // One is enough to send a reader to the text.
+    let mut is_told = false;
+    outcome
+        .findings
+        .retain(|own| own.rule.name != "unchecked-sql" || !std::mem::replace(&mut is_told, true));
 }
 
 pub(super) struct Net<'a> {
@@ -65,7 +75,8 @@ impl Net<'_> {
         match self.environment.session.relation(table, self.script.engine) {
             Relation::Table(table) => !table.levels.is_empty(),
             Relation::Conflict(claims) => claims.iter().any(|claim| !claim.keys.is_empty()),
-            relation => matches!(relation, Relation::View(_)),
+            Relation::View(view) => self.environment.may_prune(&view, self.script),
+            Relation::Unknown => false,
         }
     }
 
@@ -106,7 +117,7 @@ impl Net<'_> {
 
     /// What a statement reads and has no verdict for. `judged` is where its scans' tables are named.
     pub(super) fn lost(&self, text: Cursor, judged: &[u32]) -> Vec<Finding> {
-        let references = self.environment.references.borrow();
+        let references = self.environment.references.take();
         let own = || {
             references.iter().filter(|own| {
                 own.span.script == self.script.id

@@ -13,6 +13,9 @@ use std::sync::Arc;
 /// Where a table is named in the file, and which it is.
 type Read = (usize, String);
 
+/// A finding's place and rule.
+type Fault = (Range<usize>, &'static str);
+
 /// Rules whose fault is something that the statement lacks.
 const OMISSIONS: [&str; 4] = [
     "missing-partition-filter",
@@ -28,8 +31,8 @@ pub(super) struct Variants {
     starts: FxHashSet<(usize, usize)>,
     /// The reads that some variant has with no finding.
     sound: FxHashMap<Read, Option<Arc<Variant>>>,
-    /// By the place of their findings, the reads that have one and the first variant in which they do.
-    faulty: FxHashMap<(Range<usize>, &'static str), (Read, Option<Arc<Variant>>)>,
+    /// The read of each finding, and the first variant that has it.
+    faulty: FxHashMap<Fault, (Read, Option<Arc<Variant>>)>,
 }
 
 impl Variants {

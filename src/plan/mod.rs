@@ -193,14 +193,14 @@ impl Query {
         }
     }
 
-    /// The tables here and below that the catalog lacks.
-    pub(crate) fn unknown_tables(&self) -> Vec<&Table> {
+    /// The tables here and below.
+    pub(crate) fn tables(&self) -> Vec<&Table> {
         let (mut pending, mut seen, mut tables) = (vec![self], FxHashSet::default(), Vec::new());
         while let Some(query) = pending.pop() {
             let sources = query.as_select().into_iter().flat_map(|select| &select.sources);
             tables.extend(sources.filter_map(|source| match &source.input {
-                Input::Table(table) if table.is_unknown() => Some(&**table),
-                _ => None,
+                Input::Table(table) => Some(&**table),
+                Input::Query(..) => None,
             }));
             pending.extend(
                 query

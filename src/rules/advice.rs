@@ -136,7 +136,9 @@ impl Context<'_> {
             }
             let cut = |(bound, value): (Bound, &Node)| {
                 let is_date = is_day(value)
-                    || value.as_parameter().is_some_and(|own| is_whole_day || names_date(&own.name) && !own.name.contains(' '))
+                    || value.as_parameter().is_some_and(|own| {
+                        is_whole_day || names_date(&own.name) && !own.name.contains(' ')
+                    })
                     || value
                         .as_literal()
                         .and_then(|own| own.as_text())
@@ -146,8 +148,10 @@ impl Context<'_> {
                     "<" if !is_whole_day => "<=",
                     op => op,
                 };
-                if !is_date && self.scan.shapes(level).0.iter().any(|shape| !shape.contains('-')) { return None; }
-let value = if is_date {
+                if !is_date && self.scan.shapes(level).0.iter().any(|shape| !shape.contains('-')) {
+                    return None;
+                }
+                let value = if is_date {
                     bound.value
                 } else {
                     self.scan.engine.spelling.date_of.as_ref()?.replace("{}", &bound.value)

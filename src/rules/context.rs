@@ -194,7 +194,8 @@ impl<'a> Context<'a> {
 
     /// Whether it reads rows, and nothing outside the statement may yet filter them.
     pub(super) fn reads_rows(&self) -> bool {
-        (self.scan.purpose == Purpose::Rows || self.scan.table.requires_filter)
+        (matches!(self.scan.purpose, Purpose::Rows | Purpose::Census)
+            || self.scan.table.requires_filter)
             && !self.scan.passes_key_out
             && !self.scan.has_placeholder()
             && self.materialization() != Some(Materialization::View)

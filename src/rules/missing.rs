@@ -1,7 +1,6 @@
 use super::habit::Question;
 use super::{Context, Draft};
-use crate::plan::{Node, Op, Traits};
-use crate::prune::{Filter, Scan, Verdict};
+use crate::prune::{Scan, Verdict};
 use crate::source::dbt::Materialization;
 
 pub(super) fn check(context: &Context) -> Option<Draft> {
@@ -12,28 +11,20 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
     let (key, refusal) = (context.key(None), context.refusal());
     let is_table_model = context.materialization() == Some(Materialization::Whole);
     let has_no_day = scan.key_filters().next().is_none();
-    let is_slip = refusal.is_some()
-        || context.is_snapshot() && has_no_day
-        || context.look_alikes().any(|(filter, _)| follows_the_run(context, filter));
+    let is_slip = context.is_slip();
     if (context.is_rebuild || is_table_model) && !is_slip {
         return (has_no_day || !is_table_model).then(|| rebuild(context, key));
     }
     let message = format!("Nothing filters `{key}`, so {}", context.outcome());
     let mut draft = Draft::new(scan.span, message, context.partitioning())
         .warning_if(context.declares_full_scan());
-    if let Some((join, column)) = clustered_join(scan)
-        && refusal.is_none()
-        && !context.is_merge_target()
-    {
-        let help = format!(
-            "Blocks may be skipped by the clustering column `{column}`, but no partition. If older rows never match, add: {}",
-            context.window(key, None)
-        );
+    if !is_slip && let Some(need) = context.need_of_history() {
+        let bound = || format!("If older rows do not matter, add: {}", context.window(key, None));
         return Some(
             draft
                 .warning_if(true)
-                .related(join.condition.span, "joins by a clustering column")
-                .help(help),
+                .help(need)
+                .help(context.hidden_by_view(key).unwrap_or_else(bound)),
         );
     }
     let (add, fix) = match context.merge_advice().or_else(|| context.hidden_by_view(key)) {
@@ -79,32 +70,6 @@ fn rebuild(context: &Context, key: &str) -> Draft {
     let stands_otherwise = context.materialization().is_none();
     draft.question = Some(Question::IsSnapshot { key: context.qualified(key), stands_otherwise });
     draft
-}
-
-/// Whether a filter takes the latest rows, as one on the key would.
-fn follows_the_run(context: &Context, filter: &Filter) -> bool {
-    // A model's variables are mostly fixed dates.
-    let moves = |value: &Node| {
-        value.has(Traits::CLOCK | Traits::PARAMETER)
-            || context.materialization().is_none() && context.is_supplied(value)
-    };
-    let comparison = filter.condition.expr.comparison(|operand| operand.has(Traits::COLUMN));
-    comparison.is_some_and(|own| {
-        matches!(own.op, Op::Eq | Op::In | Op::Ge | Op::Gt | Op::Between | Op::Like)
-            && own.values.first().is_some_and(|value| value.is_constant() && moves(value))
-    })
-}
-
-fn clustered_join(scan: &Scan) -> Option<(&Filter, &str)> {
-    let joins = scan.filters.iter().filter(|filter| {
-        filter.condition.expr.op() == Some(Op::Eq) && !scan.owns(&filter.condition.expr)
-    });
-    joins.into_iter().find_map(|filter| {
-        let names = |name: &&_| {
-            filter.condition.expr.any_column(|own| own.source == scan.source && own.name == *name)
-        };
-        Some((filter, scan.table.clustering.iter().find(names)?.as_str()))
-    })
 }
 
 /// A usual name for a key, which the DDL lacks: the query then either fails or prunes.

@@ -8,6 +8,7 @@ mod empty;
 mod finding;
 pub(crate) mod habit;
 mod ineffective;
+mod intent;
 mod merge;
 mod missing;
 mod non_constant;

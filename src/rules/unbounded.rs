@@ -7,7 +7,11 @@ const LONGEST_HARMLESS_LIFETIME: u64 = 90;
 pub(super) fn check(context: &Context) -> Option<Draft> {
     let scan = context.scan;
     let is_short_lived = scan.table.lifetime.is_some_and(|days| days <= LONGEST_HARMLESS_LIFETIME);
-    if scan.verdict != Verdict::Pruned || !context.needs_filter() || is_short_lived {
+    if scan.verdict != Verdict::Pruned
+        || !context.needs_filter()
+        || is_short_lived
+        || scan.only_excludes
+    {
         return None;
     }
     let level = scan.date_level()?;

@@ -24,7 +24,7 @@ const REMOTE: [&str; 5] = ["dblink", "dblink_exec", "external_query", "openquery
 /// Whether a text starts as a statement that reads a table does, and is no sentence.
 pub(crate) fn opens_statement(text: &str) -> bool {
     static OPENING: LazyLock<bytes::Regex> = LazyLock::new(|| {
-        let before = r"(?:[\s(]|--[^\n]*\n|/\*(?s:.*?)\*/|(?:set|use|add|drop|truncate|alter|msck|refresh)\s[^;]*;)*";
+        let before = r"(?:[\s(]|(?:--|#)[^\n]*\n|/\*(?s:.*?)\*/|(?:set|use|add|drop|truncate|alter|msck|refresh)\s[^;]*;)*";
         let verb = r"select[\s*(]|with\s+\S+\s*(?:as|\()|with\s+recursive|insert\s+(?:into|overwrite)|merge\s+into|delete\s+from|update\s+\S+(?:\s+\S+)?\s+set|create\s+(?:\w+\s+){0,3}(?:table|view|function)|from\s+\S+(?:\s+\S+)?\s+insert|from\s*\(";
         bytes::Regex::new(&format!(r"(?i-u)\A{before}(?:{verb})")).expect("valid")
     });
@@ -47,7 +47,7 @@ pub(crate) fn embedded(statement: Cursor) -> Vec<Embedded> {
                 || string.text(statement.sql).starts_with('$'));
         let text = string.content(statement.sql);
         rest = rest.skip(at);
-        if !is_body && !(text.contains(char::is_whitespace) && opens_statement(text)) {
+        if !(is_body || text.contains(char::is_whitespace) && opens_statement(text)) {
             rest = rest.skip(1);
             continue;
         }
@@ -56,10 +56,25 @@ pub(crate) fn embedded(statement: Cursor) -> Vec<Embedded> {
         let follows = |words: &[&str]| {
             (0..near.tokens.len()).any(|at| words.iter().any(|word| near.skip(at).at(word)))
         };
+        let is_in_query = before.tokens.iter().take(LONGEST_CALL * 100).any(|token| {
+            matches!(
+                token.keyword,
+                Keyword::SELECT
+                    | Keyword::UPDATE
+                    | Keyword::INSERT
+                    | Keyword::DELETE
+                    | Keyword::CREATE
+                    | Keyword::ALTER
+            )
+        });
         let is_run = is_body || follows(&["execute", "exec", "unload", "prepare", "open"]);
         let is_kept = follows(&[":=", "declare", "call"])
             || follows(&REMOTE)
-            || statement.keyword() == Keyword::SET;
+            || statement.keyword() == Keyword::SET
+            || (!is_in_query || text.contains('\n'))
+                && ["=", "e"]
+                    .iter()
+                    .any(|word| before.skip(before.tokens.len().saturating_sub(1)).at(word));
         let parts = concatenation(
             &mut rest,
             if follows(&["concat"]) { "," } else { "||" },

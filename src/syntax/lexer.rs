@@ -156,6 +156,12 @@ impl<'a> Lexer<'a> {
                     None => token(TokenKind::Unclosed, at + 2),
                 }
             }
+            // A line that is drawn between two queries.
+            b'*' | b'=' if starts_line && self.bytes[at..].starts_with(&[self.bytes[at]; 4]) => {
+                token(TokenKind::Semicolon, self.line_end(at))
+            }
+            // SQL that passes through a shell keeps its backticks escaped.
+            b'\\' if matches!(next, b'`' | b'$') => (Lexeme::Blank, at + 1),
             b'#' => self.hash(at, starts_line),
             b'\\' if starts_line && self.bytes[at..].starts_with(b"\\copy") => {
                 token(TokenKind::Semicolon, at + 1)

@@ -156,7 +156,8 @@ impl<'a> Statement<'a> {
             return Some(if reads { Self::Query(here) } else { Self::Values(here) });
         }
         if matches!(here.keyword(), Keyword::CREATE | Keyword::ALTER)
-            || here.at("cache") && here.after("select").is_some() {
+            || here.at("cache") && here.after("select").is_some()
+        {
             return Some(Self::definition(here));
         }
         if here.kind() == Some(TokenKind::Parameter) && next.at(":=") {

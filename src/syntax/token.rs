@@ -71,7 +71,8 @@ impl Token {
             [a, b, c, _, _, _, ..] if a == b && b == c || !a.is_ascii() => 3,
             _ => 1,
         };
-        text.get(quote..text.len().saturating_sub(quote)).unwrap_or_default()
+        let inside = text.get(quote..text.len().saturating_sub(quote)).unwrap_or_default();
+        if text.starts_with('`') { inside.trim_end_matches('\\') } else { inside }
     }
 
     /// A token that the text lacks, placed where this one starts.

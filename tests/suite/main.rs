@@ -15,3 +15,4 @@ mod reports;
 mod server;
 mod structure;
 mod support;
+mod trust;

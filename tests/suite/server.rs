@@ -207,3 +207,65 @@ fn it_exits_cleanly_when_asked() {
     editor.notify("exit", Value::Null);
     assert_eq!(editor.server.wait().unwrap().code(), Some(0));
 }
+
+fn framed(body: &str) -> String {
+    format!("Content-Length: {}\r\n\r\n{body}", body.len())
+}
+
+/// The answers to a whole session that is sent at once, and its exit status.
+fn session(project: &Project, bodies: &[&str]) -> (Vec<Value>, Option<i32>) {
+    let start = r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"capabilities":{}}}"#;
+    let run = project
+        .pipe("server", &[&[start], bodies].concat().into_iter().map(framed).collect::<String>());
+    let bodies = run
+        .stdout
+        .split("Content-Length")
+        .skip(2)
+        .map(|part| part.split_once("\r\n\r\n").unwrap().1);
+    (bodies.map(|body| serde_json::from_str(body).unwrap()).collect(), run.status)
+}
+
+const SHUTDOWN: &str = r#"{"jsonrpc":"2.0","id":1,"method":"shutdown"}"#;
+const EXIT: &str = r#"{"jsonrpc":"2.0","method":"exit"}"#;
+
+#[test]
+fn it_outlives_bad_json_and_lone_surrogates() {
+    let project = Project::with_orders(&[]);
+    let uri = Url::from_file_path(project.path("query.sql")).unwrap();
+    let open = format!(
+        r#"{{"jsonrpc":"2.0","method":"textDocument/didOpen","params":{{"textDocument":{{"uri":"{uri}","text":"select '\ud800' from orders"}}}}}}"#
+    );
+    let (answers, status) = session(&project, &["{not json", &open, SHUTDOWN, EXIT]);
+    assert_eq!(answers[0]["error"]["code"], -32700);
+    assert_eq!(answers[1]["params"]["diagnostics"][0]["code"], "missing-partition-filter");
+    assert_eq!(status, Some(0));
+}
+
+#[test]
+fn it_refuses_requests_after_shutdown_and_fails_without_one() {
+    let project = Project::with_orders(&[]);
+    let late = r#"{"jsonrpc":"2.0","id":2,"method":"textDocument/hover","params":{}}"#;
+    let (answers, status) = session(&project, &[SHUTDOWN, late, EXIT]);
+    assert_eq!((&answers[1]["error"]["code"], status), (&json!(-32600), Some(0)));
+    assert_eq!(session(&project, &[EXIT]).1, Some(1));
+}
+
+#[test]
+fn rapid_edits_are_checked_together() {
+    const EDITS: usize = 200;
+    let project = Project::with_orders(&[]);
+    let uri = Url::from_file_path(project.path("query.sql")).unwrap();
+    let edit = |text: String| {
+        let params = json!({ "textDocument": { "uri": uri.as_str() }, "contentChanges": [{ "text": text }] });
+        json!({ "jsonrpc": "2.0", "method": "textDocument/didChange", "params": params })
+            .to_string()
+    };
+    let edits: Vec<_> =
+        (1..EDITS).map(|_| ONE_DAY.repeat(100)).chain([FULL_SCAN.into()]).map(edit).collect();
+    let bodies: Vec<_> = edits.iter().map(String::as_str).chain([SHUTDOWN, EXIT]).collect();
+    let (answers, _) = session(&project, &bodies);
+    let published: Vec<_> =
+        answers.iter().filter_map(|own| own["params"]["diagnostics"].as_array()).collect();
+    assert!(published.len() < EDITS);
+    assert_eq!(published.last().unwrap().len(), 1);
+}

@@ -94,7 +94,7 @@ impl Shell<'_> {
             "eval" => self.interpret(&joined(arguments, place), place),
             _ => match Client::find(words, self.around.config) {
                 Some(client) => self.client(&client),
-                None => self.other(name, arguments, place),
+                None => self.other(name, words, place),
             },
         }
     }
@@ -223,14 +223,19 @@ impl Shell<'_> {
         }
     }
 
-    fn other(&mut self, name: &str, arguments: &[Text], place: &Range<usize>) {
+    fn other(&mut self, name: &str, words: &[Text], place: &Range<usize>) {
         static QUERY: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(?is)(?:\A|["'=(])\s*(select\s.*\sfrom\s)"#).expect("valid")
+            Regex::new(r#"(?is)(?:["'=(]|-\w+\s)\s*(select\s.*?\sfrom\s.*?)(?:\n\\|\z)"#)
+                .expect("valid")
         });
         for text in
-            arguments.iter().chain(self.input.clone().as_ref()).filter(|text| text.any(is_prose))
+            words.iter().chain(self.input.clone().as_ref()).filter(|text| text.any(is_prose))
         {
-            let stray = Stray::Passed(name.to_owned());
+            let stray = if is_prose(words[0].as_str()) {
+                Stray::Kept
+            } else {
+                Stray::Passed(name.to_owned())
+            };
             if text.any(opens_statement) {
                 self.found.stray(&Rc::new(text.clone()), stray);
             } else if names_client(text.as_str())
@@ -240,10 +245,7 @@ impl Shell<'_> {
                 self.interpret(text, place);
             } else if let Some(query) = QUERY.captures(text.as_str()).and_then(|found| found.get(1))
             {
-                self.found.stray(
-                    &Rc::new(text.usual.part(query.start()..text.as_str().len()).into()),
-                    stray,
-                );
+                self.found.stray(&Rc::new(text.usual.part(query.range()).into()), stray);
             }
         }
         if self.get(OUTPUT).is_some_and(|text| !text.as_str().is_empty()) {

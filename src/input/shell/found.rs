@@ -21,7 +21,9 @@ pub(super) struct Found {
 }
 
 /// What a log line such as "insert into totals done" lacks.
-static SUBSTANCE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)\bfrom\b|partitioned\s+by|\sset\s|\susing\s").expect("valid"));
+static SUBSTANCE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)\bfrom\b|partitioned\s+by|\sset\s|\susing\s").expect("valid")
+});
 
 impl Found {
     pub(super) fn run(&mut self, sql: &Text, engine: &'static Engine) {
@@ -74,9 +76,13 @@ impl Found {
         for (text, engine, stray) in run.chain(others.map(|(text, stray)| (text, own, Some(stray))))
         {
             let is_new = |(_, sql): (_, &Mapped)| {
-                let is_taken = |part: &Range<usize>| taken.contains(&part.start) || taken.contains(&part.end);
-opens_statement(&sql.text) && sql.own_parts().any(|part| !is_taken(part) && SUBSTANCE.is_match(&file.text[part.clone()]))
-};
+                let is_taken =
+                    |part: &Range<usize>| taken.contains(&part.start) || taken.contains(&part.end);
+                opens_statement(&sql.text)
+                    && sql
+                        .own_parts()
+                        .any(|part| !is_taken(part) && SUBSTANCE.is_match(&file.text[part.clone()]))
+            };
             if stray.is_some() && !text.each().any(is_new) {
                 continue;
             }

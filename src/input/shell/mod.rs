@@ -7,26 +7,24 @@ mod parse;
 mod run;
 mod text;
 
-use super::{Contents, Format, Reader, Search, Surroundings, ensure_text};
+use super::{Contents, Format, Reader, Search, Surroundings, ensure_text, is_shell};
 use crate::catalog;
 use crate::engine::Dialect;
 use crate::files::has_extension;
 use crate::source::{Failure, File, Mapped};
+use crate::syntax::opens_statement;
 use regex::bytes::Regex;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+const EXTENSIONS: [&str; 4] = ["sh", "bash", "ksh", "zsh"];
+
 pub(super) const FORMAT: Format = Format {
-    fits: |path| has_extension(path, &["sh", "bash", "ksh", "zsh"]) || path.extension().is_none(),
+    fits: |path| has_extension(path, &EXTENSIONS) || path.extension().is_none(),
     open: |_| Ok(Box::new(ShellScripts)),
 };
 
 struct ShellScripts;
-
-fn has_shebang(text: &str) -> bool {
-    let words = text.strip_prefix("#!").and_then(|rest| rest.lines().next()).unwrap_or_default();
-    words.split(['/', ' ']).any(|word| ["sh", "bash", "dash", "ksh", "zsh"].contains(&word))
-}
 
 impl Reader for ShellScripts {
     fn read(&self, file: &Arc<File>, around: &Surroundings) -> Result<Option<Contents>, Failure> {
@@ -35,7 +33,7 @@ impl Reader for ShellScripts {
         });
         static QUERY: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(?is-u)\bselect\s.*?\s(from)\s").expect("valid"));
-        if !self.is_code(&file.path) && !has_shebang(&file.text) {
+        if !(is_shell(&file.text) || self.is_code(&file.path) && !opens_statement(&file.text)) {
             return Ok(None);
         }
         ensure_text(file)?;
@@ -68,8 +66,12 @@ impl Reader for ShellScripts {
         Ok(Some(contents))
     }
 
+    fn knows_text(&self) -> bool {
+        true
+    }
+
     fn is_code(&self, path: &Path) -> bool {
-        path.extension().is_some()
+        has_extension(path, &EXTENSIONS)
     }
 
     fn search(&self) -> Option<Search> {

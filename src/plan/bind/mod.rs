@@ -85,6 +85,11 @@ impl<'a> Environment<'a> {
         self.tables.insert(name, input);
     }
 
+    /// Whether a view reads a partitioned table, or may.
+    pub(crate) fn may_prune(&self, view: &Arc<View>, reader: &Script) -> bool {
+        self.view(view, reader).is_some_and(|query| query.may_prune)
+    }
+
     /// `None` for a view that cannot be read, or that reads itself.
     fn view(&self, view: &Arc<View>, reader: &Script) -> Option<Arc<Query>> {
         let key = Arc::as_ptr(view) as usize;

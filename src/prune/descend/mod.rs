@@ -48,6 +48,7 @@ pub(crate) fn scans(query: &Query, setup: Setup, root: Root) -> Result<Reads, To
         visits: 0,
         view: None,
         through: None,
+        is_excluding: false,
         scans: Vec::new(),
         unfiltered: Vec::new(),
     };
@@ -79,6 +80,8 @@ struct Descent<'p> {
     visits: usize,
     /// Where the statement names the outermost view that is being read.
     view: Option<Span>,
+    /// Inside a query that serves only to drop the rows that match it.
+    is_excluding: bool,
     through: Option<(Arc<Query>, Option<Span>)>,
     scans: Vec<Scan>,
     unfiltered: Vec<(Arc<Table>, Span)>,
@@ -139,7 +142,10 @@ impl<'p> Descent<'p> {
                     false => Demand::EVERYTHING,
                 };
             self.placer.enter(select, placed, Role::Value);
+            let outer = self.is_excluding;
+            self.is_excluding |= site::only_excludes(select, source.id);
             self.enter(source, inner, origin, arrivals.conditions.clone(), &demand);
+            self.is_excluding = outer;
             self.placer.leave();
         }
     }
@@ -158,6 +164,7 @@ impl<'p> Descent<'p> {
         match (Scan::new(source, conditions, self.setup, purpose, self.view), &source.input) {
             (Some(mut scan), _) => {
                 (scan.through, scan.site) = (self.through.clone(), site::of(select, source.id));
+                scan.only_excludes = self.is_excluding || site::only_excludes(select, source.id);
                 self.scans.push(scan);
             }
             (None, Input::Table(table))
@@ -181,7 +188,10 @@ impl<'p> Descent<'p> {
                 Repeats::Counted
             };
             self.placer.enter(select, placed, Role::of(select, subquery));
+            let outer = self.is_excluding;
+            self.is_excluding |= Role::excludes(select, subquery);
             self.visit(&subquery.query, RESULT, carried, &Demand { columns: None, repeats });
+            self.is_excluding = outer;
             self.placer.leave();
         }
     }

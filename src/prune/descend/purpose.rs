@@ -103,5 +103,20 @@ pub(super) fn of(query: &Query, select: &Select, repeats: Repeats) -> Purpose {
             !expr.any_column(|column| !table.is_key(&column.name))
                 && expr.find(Traits::AGGREGATE, counts_rows).is_none()
         });
-    if lists_keys { Purpose::Keys } else { Purpose::Rows }
+    let is_by_key = select.grouping.as_ref().is_some_and(|own| {
+        own.keys.iter().any(|key| key.as_column().is_some_and(|column| table.is_key(&column.name)))
+    });
+    let is_other = &mut |node: &Expr| matches!(&node.kind, ExprKind::Aggregate(name) if name != "count" && name != "distinct");
+    let mut only_counts = || {
+        query
+            .outputs
+            .iter()
+            .filter_map(Output::expr)
+            .all(|expr| expr.find(Traits::AGGREGATE, is_other).is_none())
+    };
+    match () {
+        () if lists_keys => Purpose::Keys,
+        () if is_by_key && select.filter.is_none() && only_counts() => Purpose::Census,
+        () => Purpose::Rows,
+    }
 }

@@ -30,6 +30,8 @@ pub(crate) struct Scan {
     /// That view's query, and the alias that it is given.
     pub through: Option<(Arc<Query>, Option<Span>)>,
     pub site: Option<Site>,
+    /// It is read only to drop the rows that match it.
+    pub only_excludes: bool,
     pub filters: Vec<Filter>,
     pub verdict: Verdict,
     pub purpose: Purpose,
@@ -51,6 +53,8 @@ pub(crate) struct Site {
     pub from: Span,
     /// The select reads no other table.
     pub is_alone: bool,
+    /// The subqueries and CTEs that it is joined with.
+    pub beside: Vec<Arc<Query>>,
 }
 
 #[derive(Clone, Debug)]
@@ -65,6 +69,8 @@ pub(crate) enum Purpose {
     Rows,
     /// It only lists the values of keys, as `max(ds)` does.
     Keys,
+    /// It counts the rows of each partition.
+    Census,
     /// A bare LIMIT, on an engine that then stops early.
     Peek,
 }
@@ -126,6 +132,7 @@ impl Scan {
             view,
             through: None,
             site: None,
+            only_excludes: false,
             filters: written
                 .into_iter()
                 .map(|condition| Filter { condition: condition.clone(), effect: Effect::NONE })

@@ -17,6 +17,11 @@ pub(in crate::prune) enum Role {
 }
 
 impl Role {
+    pub(in crate::prune) fn excludes(select: &Select, subquery: &Subquery) -> bool {
+        test_of(select, subquery)
+            .is_some_and(|test| matches!(test.kind, ExprKind::Not) || test.op() == Some(Op::NotIn))
+    }
+
     pub(in crate::prune) fn of(select: &Select, subquery: &Subquery) -> Self {
         match test_of(select, subquery).map(|test| (&test.kind, test.op())) {
             Some((ExprKind::Subquery(_), _) | (_, Some(Op::In))) => Self::Semi,

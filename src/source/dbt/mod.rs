@@ -57,8 +57,11 @@ pub(crate) struct SourceTable {
 
 /// As for dbt, the last of two keys wins.
 fn yaml(file: &File) -> Result<Json, Failure> {
-    let options =
-        serde_saphyr::options! { duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins };
+    let options = serde_saphyr::options! {
+        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+        // A column that is described once and used in every model is no attack.
+        budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false },
+    };
     serde_saphyr::from_str_with_options(&file.text, options).map_err(|error| {
         let line = error.location().map_or(1, |place| place.line().max(1) as usize);
         let start = file.line(line).start;

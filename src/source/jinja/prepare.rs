@@ -12,11 +12,17 @@ pub(super) static TAG: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?s)\{%([-+]?)\s*((?-u:\w)+)(.*?)([-+]?)%\}").expect("valid"));
 
 pub(in crate::source) fn prepare(source: &Mapped) -> Mapped {
-    let mut changes = Vec::new();
+    static COMMENT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?s)\{#.*?#\}").expect("valid"));
+    let (mut changes, mut comments) = (Vec::new(), COMMENT.find_iter(&source.text).peekable());
     let (mut open_blocks, mut is_unwrapped) = (Vec::new(), false);
     for tag in TAG.captures_iter(&source.text) {
         let (whole, [left, word, rest, right]) = tag.extract();
         let range = tag.get_match().range();
+        while comments.next_if(|comment| comment.end() <= range.start).is_some() {}
+        if comments.peek().is_some_and(|comment| comment.start() < range.start) {
+            continue;
+        }
         let changed = match word {
             "set" => {
                 let Some((target, value)) = rest.split_once('=') else { continue };
