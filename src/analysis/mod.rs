@@ -101,6 +101,11 @@ fn is_rebuild(
     environment: &Environment,
 ) -> bool {
     let Some(target) = { write.target }.name() else { return false };
+    match (write.extent, write.verb) {
+        (Extent::Part, verb) => return verb == Verb::Insert && subject.emptied.contains(&target),
+        (_, Verb::Insert) => {}
+        _ => return true,
+    }
     let relation = environment.session.relation(&target, subject.script.engine);
     let is_partitioned = relation.as_table().is_some_and(|table| !table.levels.is_empty());
     // The rows of one day replace only that day's partition.
@@ -116,11 +121,7 @@ fn is_rebuild(
                 && scan.date_level().is_some()
         })
     };
-    match write.extent {
-        Extent::Part => write.verb == Verb::Insert && subject.emptied.contains(&target),
-        Extent::Whole if write.verb != Verb::Insert || !is_partitioned => true,
-        Extent::Whole | Extent::Dynamic => takes_all_days(),
-    }
+    write.extent == Extent::Whole && !is_partitioned || takes_all_days()
 }
 
 impl Analysis<'_> {

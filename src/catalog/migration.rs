@@ -2,6 +2,7 @@
 
 use super::Definition;
 use regex::Regex;
+use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -21,6 +22,10 @@ static UNDOING_SECTION: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Numbers a migration's definitions, and drops those that undo it. Another file's stay as they are.
 pub(super) fn order(path: &Path, definitions: &mut Vec<Definition>) {
+    let is_numbered = |name: &OsStr| name.as_encoded_bytes().iter().take(2).any(u8::is_ascii_digit);
+    if !path.iter().rev().take(2).any(is_numbered) {
+        return;
+    }
     let path = path.to_string_lossy().replace('\\', "/");
     let Some(found) = VERSION.captures(&path) else { return };
     if UNDOING_FILE.is_match(&path) {

@@ -59,7 +59,18 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes the blank-separated words or operators if they come next, in any letter case.
+    #[inline]
     pub(crate) fn eat(&mut self, words: &str) -> bool {
+        // Nearly every call fails at the first letter.
+        let first =
+            self.tokens.first().and_then(|token| self.sql.as_bytes().get(token.start as usize));
+        first
+            .zip(words.as_bytes().first())
+            .is_some_and(|(own, wanted)| own.eq_ignore_ascii_case(wanted))
+            && self.eat_all(words)
+    }
+
+    fn eat_all(&mut self, words: &str) -> bool {
         let mut rest = self.tokens.iter();
         let matches =
             |word: &str| rest.next().is_some_and(|t| t.text(self.sql).eq_ignore_ascii_case(word));

@@ -31,6 +31,12 @@ pub(crate) fn opens_statement(text: &str) -> bool {
     OPENING.is_match(text.as_bytes())
 }
 
+/// Spares most files the cost of the full test.
+fn may_read(text: &str) -> bool {
+    text.split_ascii_whitespace()
+        .any(|word| ["from", "update", "merge"].iter().any(|own| word.eq_ignore_ascii_case(own)))
+}
+
 /// The statements that a statement holds as text.
 pub(crate) fn embedded(statement: Cursor) -> Vec<Embedded> {
     let is_block = statement.keyword() == Keyword::DO || opens_routine(statement);
@@ -47,7 +53,7 @@ pub(crate) fn embedded(statement: Cursor) -> Vec<Embedded> {
                 || string.text(statement.sql).starts_with('$'));
         let text = string.content(statement.sql);
         rest = rest.skip(at);
-        if !(is_body || text.contains(char::is_whitespace) && opens_statement(text)) {
+        if !(is_body || may_read(text) && opens_statement(text)) {
             rest = rest.skip(1);
             continue;
         }

@@ -5,12 +5,14 @@ use super::{Cursor, Keyword, Token, TokenKind};
 /// Makes `TABLE t` the query `FROM t`, and PL/pgSQL's `PERFORM` a SELECT.
 pub(super) fn spell_out(sql: &str, tokens: &mut [Token]) {
     for at in 0..tokens.len() {
+        let Token { keyword, start, end, .. } = tokens[at];
+        if keyword != Keyword::TABLE && (end - start) as usize != "perform".len() {
+            continue;
+        }
         let (before, here) = (&tokens[..at], Cursor::new(sql, &tokens[at..]));
         tokens[at].keyword = match here.keyword() {
             Keyword::TABLE if is_table_query(before, here) => Keyword::FROM,
-            Keyword::NoKeyword if here.tokens[0].range().len() == 7 && is_perform(before, here) => {
-                Keyword::SELECT
-            }
+            Keyword::NoKeyword if is_perform(before, here) => Keyword::SELECT,
             _ => continue,
         };
     }

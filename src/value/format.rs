@@ -19,6 +19,9 @@ pub(crate) fn date_shape(text: &str) -> Option<String> {
 pub(crate) fn pattern_shape(text: &str) -> Option<String> {
     static PATTERN: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?i-u)yyyy[-/]?mm(?:[-/]?dd(?:hh)?)?").expect("valid"));
+    if !text.contains("yy") && !text.contains("YY") {
+        return None;
+    }
     let mut patterns = PATTERN.find_iter(text);
     let (Some(only), None) = (patterns.next(), patterns.next()) else { return None };
     Some(only.as_str().replace(|c: char| c.is_alphabetic(), "0"))

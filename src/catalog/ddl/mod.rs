@@ -80,11 +80,12 @@ pub(crate) fn fault(head: Cursor, engine: &Engine) -> Option<SyntaxError> {
     let table = Head::read(head).filter(|own| own.object == Object::Table && !own.is_alteration)?;
     let is_clause = |at: &usize| {
         let (here, word) = (head.skip(*at), head.tokens[*at].text(head.sql));
-        word.len() > 7
+        let opens_list = here.skip(1).kind() == Some(TokenKind::Open)
+            && !here.at("partition")
+            && !here.at("partitions");
+        (here.skip(1).keyword() == Keyword::BY || opens_list)
             && word.starts_with(['p', 'P'])
             && strsim::levenshtein(&name(word), "partitioned") <= 2
-            && (here.skip(1).at("by")
-                || here.skip(1).at("(") && !here.at("partition") && !here.at("partitions"))
     };
     let clause = (0..head.tokens.len()).find(is_clause);
     if let Err(error) = syntax::check_limits(head) {
@@ -93,12 +94,14 @@ pub(crate) fn fault(head: Cursor, engine: &Engine) -> Option<SyntaxError> {
     let clause = head.skip(clause?);
     let mut read = Table::default();
     partitioning::read(table.rest, &mut read, &[], engine);
-    let is_unkeyed = ["bucket", "void", "key", "linear"]
-        .iter()
-        .any(|word| clause.tokens.iter().any(|token| name(token.text(head.sql)) == word));
+    let is_unkeyed = || {
+        ["bucket", "void", "key", "linear"]
+            .iter()
+            .any(|word| clause.tokens.iter().any(|token| name(token.text(head.sql)) == word))
+    };
     let reason = match head.tokens.iter().map(|token| token.nesting()).sum::<i32>() {
         1.. => "a bracket before its partition keys is never closed",
-        _ if read.levels.is_empty() && !is_unkeyed => "its partition keys are not understood",
+        _ if read.levels.is_empty() && !is_unkeyed() => "its partition keys are not understood",
         _ => return None,
     };
     Some(SyntaxError { range: clause.tokens[0].range(), reason: reason.into(), is_severe: true })

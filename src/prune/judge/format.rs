@@ -3,7 +3,7 @@
 use super::scan::{Filter, Scan};
 use crate::catalog::Level;
 use crate::engine::Layout;
-use crate::plan::{Node, Op, Traits};
+use crate::plan::{ExprKind, Node, Op, Traits};
 use crate::prune::values::Bindings;
 use crate::value::{Type, Unit, Value, date_shape, reshaped, scheduled_shape, shape};
 use jiff::civil::Date;
@@ -20,26 +20,32 @@ pub(crate) struct Misformat<'s> {
 
 /// That of a constant, whichever way its parameters are written.
 fn shape_of(value: &Node, today: Date) -> Option<String> {
+    match &value.kind {
+        ExprKind::Literal(Value::Text(text)) => return date_shape(text.trim_end_matches('%')),
+        ExprKind::Parameter(own) => {
+            return scheduled_shape(&own.name)
+                .filter(|(_, is_presumed)| !is_presumed)
+                .map(|(shape, _)| shape);
+        }
+        _ => {}
+    }
     let with = |usual: &str| {
         let parameter = |name: &str| {
             let own = scheduled_shape(name).filter(|(_, is_presumed)| !is_presumed);
-            let sample =
-                reshaped(&format!("{today}00"), own.as_ref().map_or(usual, |(shape, _)| shape));
+            let sample = reshaped("2024010500", own.as_ref().map_or(usual, |(shape, _)| shape));
             Some(Value::Text(sample?.into()))
         };
         match (Bindings { today: Some(today), parameter: &parameter, ..Bindings::NONE })
             .value(value)?
         {
-            Value::Date(_) | Value::Time(_) => Some(shape(&today.to_string())),
+            Value::Date(_) | Value::Time(_) => Some("0000-00-00".into()),
             other => date_shape(other.to_string().trim_end_matches('%')),
         }
     };
     if !value.has(Traits::PARAMETER) {
         return with("");
     }
-    let (compact, dashed) = (with("00000000"), with("0000-00-00"));
-    // A list or a prefix is made of a parameter in ways that no sample shows.
-    compact.filter(|own| dashed.is_none_or(|other| other == *own))
+    with("00000000").filter(|own| with("0000-00-00").is_none_or(|other| other == *own))
 }
 
 fn is_alike(a: &str, b: &str) -> bool {
