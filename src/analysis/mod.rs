@@ -19,6 +19,9 @@ use crate::value::Name;
 use jiff::civil::Date;
 use std::sync::Arc;
 
+/// How many scans on each side a rule may look at.
+const NEIGHBOURS: usize = 50;
+
 /// A statement, in its script.
 #[derive(Clone, Copy)]
 pub(crate) struct Subject<'a> {
@@ -100,6 +103,9 @@ fn is_rebuild(
     subject: &Subject,
     environment: &Environment,
 ) -> bool {
+    if subject.script.engine.dialect.selects_into_tables() && write.verb == Verb::Select {
+        return subject.statement.after("into").is_some();
+    }
     let Some(target) = { write.target }.name() else { return false };
     match (write.extent, write.verb) {
         (Extent::Part, verb) => return verb == Verb::Insert && subject.emptied.contains(&target),
@@ -182,22 +188,25 @@ impl Analysis<'_> {
     pub(crate) fn records(&self) -> impl Iterator<Item = Record<'_>> {
         let Subject { script, tokens, statement, .. } = self.subject;
         let Assumptions { config, today, .. } = self.assumptions;
-        self.scans.iter().filter(|scan| is_judged_here(scan)).map(move |scan| {
-            Record::new(Context {
-                scan,
-                scans: &self.scans,
-                is_rebuild: self.is_rebuild,
-                script,
-                views: &self.views,
-                statement: script.span(statement.range()),
-                write: self.write,
-                tokens,
-                allows_full_scan: config.allows_full_scan(&scan.table.name),
-                max_partitions: config.max_partitions,
-                usd_per_gb: config.usd_per_gb,
-                today,
-            })
-        })
+        self.scans.iter().enumerate().filter(|(_, scan)| is_judged_here(scan)).map(
+            move |(at, scan)| {
+                Record::new(Context {
+                    scan,
+                    scans: &self.scans
+                        [at.saturating_sub(NEIGHBOURS)..self.scans.len().min(at + NEIGHBOURS)],
+                    is_rebuild: self.is_rebuild,
+                    script,
+                    views: &self.views,
+                    statement: script.span(statement.range()),
+                    write: self.write,
+                    tokens,
+                    allows_full_scan: config.allows_full_scan(&scan.table.name),
+                    max_partitions: config.max_partitions,
+                    usd_per_gb: config.usd_per_gb,
+                    today,
+                })
+            },
+        )
     }
 }
 

@@ -56,7 +56,7 @@ impl Editor<'_> {
     }
 
     /// Whether Oracle's `(+)` is in the span or ends it. It makes a condition part of an outer join.
-    pub(super) fn has_join_mark(&self, span: Span) -> bool {
+    pub(crate) fn has_join_mark(&self, span: Span) -> bool {
         let own = self.indices(span);
         let rest = Cursor::new(self.script.text(), self.tokens);
         (own.start..=own.end).any(|at| rest.skip(at).at("( + )"))

@@ -5,8 +5,9 @@ use crate::catalog::{self, Catalog};
 use crate::engine::Engine;
 use crate::files::{has_extension, relative};
 use crate::source::dbt::{DbtProject, PROJECT_FILE, is_project_file, properties};
-use crate::source::{Failure, File, Script};
+use crate::source::{Failure, File, Mapped, Script};
 use anyhow::{Result, anyhow};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -67,6 +68,7 @@ impl Reader for DbtProjects {
             return Ok(Some(contents));
         };
         contents.gaps = rendered.gaps;
+        let mut side_queries = BTreeSet::new();
         for (variant, sql, model) in rendered.all {
             let note = |package| {
                 format!(
@@ -75,8 +77,15 @@ impl Reader for DbtProjects {
             };
             contents.notes.extend(model.missing_packages.iter().map(note));
             let mut script = Script::filled(file, Some(sql), engine, variables)?.under(variant);
+            side_queries.extend(model.side_queries.iter().cloned());
             script.model = Some(Arc::new(model));
             contents.scripts.push(script);
+        }
+        let mut callers = ["run_query", "statement", "_hook", "{{"].into_iter();
+        let caller = callers.find_map(|word| file.text.find(word).map(|at| at..at + word.len()));
+        for sql in side_queries {
+            let sql = Mapped::generated(&sql, caller.clone().unwrap_or_default());
+            contents.scripts.push(Script::filled(file, Some(sql), engine, variables)?);
         }
         Ok(Some(contents))
     }

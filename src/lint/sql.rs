@@ -1,7 +1,7 @@
 //! Lints the statements of a SQL file, template or shell script, in order.
 
 use super::Linter;
-use super::outcome::{Doubt, Outcome};
+use super::outcome::{Counts, Doubt, Outcome};
 use super::suppress::Suppressions;
 use super::unchecked::{self, Net};
 use super::variants::Variants;
@@ -118,13 +118,17 @@ impl Pass<'_, '_> {
         if self.outcome.counts.unreadable == counts.unreadable {
             let found = self.net().lost(text, &judged);
             self.outcome.findings.extend(found);
-        } else if !is_new {
-            // The branches of two choices may make no sense together.
-            self.outcome.findings.truncate(findings);
+            self.shared.variants.parsed(self.script, text);
+        } else {
+            self.shared.variants.failed(self.script, text, &self.outcome.findings[findings..]);
         }
         self.shared.environment.references.get_mut().clear();
         if !is_new {
-            self.outcome.counts = counts;
+            self.outcome.counts = Counts {
+                unreadable: self.outcome.counts.unreadable,
+                queries: counts.queries + self.outcome.counts.unreadable - counts.unreadable,
+                ..counts
+            };
         }
         syntax::embedded(text).into_iter().for_each(|embedded| self.embedded(embedded, text));
     }

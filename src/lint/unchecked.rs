@@ -9,7 +9,7 @@ use crate::syntax::{self, Cursor, Keyword, SyntaxError, TokenKind};
 use crate::value::{Name, name};
 use std::sync::Arc;
 
-fn finding(place: Place, reason: &str, help: impl Into<String>) -> Finding {
+pub(super) fn finding(place: Place, reason: &str, help: impl Into<String>) -> Finding {
     Finding::new(
         "unchecked-sql",
         place,
@@ -97,6 +97,13 @@ impl Net<'_> {
 
     /// Notes and other engines' commands are passed over, but a mistyped query is not.
     pub(super) fn mistyped(&self, text: Cursor) -> Option<SyntaxError> {
+        if text.at("partitioned by") {
+            return Some(SyntaxError {
+                range: text.tokens[0].range(),
+                reason: "a semicolon cuts these keys off from their table".into(),
+                is_severe: true,
+            });
+        }
         let table = text.after("from")?.name()?;
         let first = text.tokens[0];
         let word = name(first.text(text.sql));
@@ -136,7 +143,7 @@ impl Net<'_> {
         let is_query = || {
             text.tokens.iter().any(|token| {
                 matches!(token.keyword, Keyword::SELECT | Keyword::WHERE)
-                    || token.text(text.sql) == "*"
+                    || ["*", ":="].contains(&token.text(text.sql))
             })
         };
         for (at, pair) in text.tokens.windows(2).enumerate() {

@@ -1,6 +1,7 @@
 //! Sets the findings of a file's variants beside each other.
 
 use super::outcome::Outcome;
+use super::unchecked;
 use crate::prune::Scan;
 use crate::rules::Finding;
 use crate::source::{Script, Variant};
@@ -16,6 +17,16 @@ type Read = (usize, String);
 /// A finding's place and rule.
 type Fault = (Range<usize>, &'static str);
 
+/// Where a statement, and what follows its first FROM, start in the file.
+type Key = (usize, usize);
+
+fn key(script: &Script, statement: Cursor) -> Key {
+    let start = |text: Cursor| {
+        text.tokens.first().map_or(0, |token| script.place(script.span(token.range())).range.start)
+    };
+    (start(statement), statement.after("from").map_or(0, start))
+}
+
 /// Rules whose fault is something that the statement lacks.
 const OMISSIONS: [&str; 4] = [
     "missing-partition-filter",
@@ -28,7 +39,9 @@ const OMISSIONS: [&str; 4] = [
 pub(super) struct Variants {
     has_several: bool,
     texts: FxHashSet<(usize, u64)>,
-    starts: FxHashSet<(usize, usize)>,
+    starts: FxHashSet<Key>,
+    parsed: FxHashSet<Key>,
+    failed: FxHashMap<Range<usize>, (Key, Option<Arc<Variant>>)>,
     /// The reads that some variant has with no finding.
     sound: FxHashMap<Read, Option<Arc<Variant>>>,
     /// The read of each finding, and the first variant that has it.
@@ -48,14 +61,46 @@ impl Variants {
         if !self.has_several {
             return Some(true);
         }
-        let start = script.place(script.span(statement.tokens[0].range())).range.start;
-        let first = statement
-            .after("from")
-            .and_then(|rest| rest.tokens.first())
-            .map_or(0, |token| script.place(script.span(token.range())).range.start);
-        let is_changed = self.texts.insert((start, FxBuildHasher.hash_one(statement.text())));
-        let is_new = self.starts.insert((start, first));
+        let key = key(script, statement);
+        let is_changed = self.texts.insert((key.0, FxBuildHasher.hash_one(statement.text())));
+        let is_new = self.starts.insert(key);
         (is_changed || script.variant.is_none()).then_some(is_new || script.variant.is_none())
+    }
+
+    pub(super) fn parsed(&mut self, script: &Script, statement: Cursor) {
+        self.parsed.extend(self.has_several.then(|| key(script, statement)));
+    }
+
+    pub(super) fn failed(&mut self, script: &Script, statement: Cursor, findings: &[Finding]) {
+        if self.has_several {
+            let key = key(script, statement);
+            self.failed.extend(
+                findings.iter().map(|own| (own.place.range.clone(), (key, script.variant.clone()))),
+            );
+        }
+    }
+
+    /// Where another variant of a statement parses, the branches of this one may never run together.
+    fn excuse(&self, outcome: &mut Outcome) {
+        let before = outcome.counts.unreadable;
+        outcome.findings.retain_mut(|finding| {
+            let failed =
+                self.failed.get(&finding.place.range).filter(|(key, _)| self.parsed.contains(key));
+            let (Some((_, variant)), "unreadable-input") = (failed, finding.rule.name) else {
+                return true;
+            };
+            outcome.counts.unreadable = outcome.counts.unreadable.saturating_sub(1);
+            let (Some(variant), false) = (variant, finding.is_softened) else { return false };
+            let named = unchecked::finding(
+                finding.place.clone(),
+                &format!("the statement cannot be read {}", variant.taken),
+                format!("{}.", finding.message),
+            );
+            *finding = Finding { span: finding.span, ..named };
+            true
+        });
+        outcome.counts.queries =
+            outcome.counts.queries.saturating_sub(before - outcome.counts.unreadable);
     }
 
     pub(super) fn note(&mut self, script: &Script, scan: &Scan, finding: Option<&Finding>) {
@@ -79,7 +124,12 @@ impl Variants {
         if !self.has_several {
             return;
         }
+        self.excuse(outcome);
         for finding in &mut outcome.findings {
+            // Another branch may bring a WHERE of its own.
+            if OMISSIONS.contains(&finding.rule.name) {
+                finding.fix = None;
+            }
             let Some((read, variant)) =
                 self.faulty.get(&(finding.place.range.clone(), finding.rule.name))
             else {
@@ -97,7 +147,7 @@ impl Variants {
                 *finding = finding.clone().softened_if(true);
             }
             // An edit would also change the variant that is sound.
-            if is_optional || sound.is_some() && variant.is_some() {
+            if sound.is_some() && variant.is_some() {
                 finding.fix = None;
             }
         }

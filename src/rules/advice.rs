@@ -2,7 +2,7 @@
 
 use super::Context;
 use crate::catalog::Level;
-use crate::engine::Layout;
+use crate::engine::{Dialect, Layout};
 use crate::fix::Rewrite;
 use crate::plan::{Comparison, Expr, Node, Op, Traits};
 use crate::prune::{Filter, Scan, Verdict};
@@ -111,6 +111,13 @@ impl Context<'_> {
         })
     }
 
+    /// Whether the user has bounded another such column by a range, for which one day will not do.
+    fn wants_range(&self) -> bool {
+        self.look_alikes().any(|(filter, _)| {
+            filter.condition.expr.op().is_some_and(|op| op.is_range() || op == Op::Between)
+        })
+    }
+
     /// The user's own bounds on another column, as whole days.
     fn own_bounds(&self, level: &Level) -> Option<Vec<Bound>> {
         let (_, column) = self.look_alikes().next()?;
@@ -129,9 +136,7 @@ impl Context<'_> {
                 comparison.subject.builtin(),
                 Some(Builtin::Cast(Type::Date) | Builtin::Parse(Type::Date))
             );
-            if comparison.subject.as_column().is_none() && !is_cut
-                || comparison.values.iter().any(|value| self.scan.is_odd(level, value, self.today))
-            {
+            if comparison.subject.as_column().is_none() && !is_cut {
                 return None;
             }
             let cut = |(bound, value): (Bound, &Node)| {
@@ -148,14 +153,28 @@ impl Context<'_> {
                     "<" if !is_whole_day => "<=",
                     op => op,
                 };
-                if !is_date && self.scan.shapes(level).0.iter().any(|shape| !shape.contains('-')) {
-                    return None;
-                }
-                let value = if is_date {
-                    bound.value
-                } else {
-                    self.scan.engine.spelling.date_of.as_ref()?.replace("{}", &bound.value)
+                let (spelling, (shapes, _)) = (&self.scan.engine.spelling, self.scan.shapes(level));
+                let is_text = self.scan.table.type_of(level.column()) != Some(Type::Date)
+                    && level.layout == Layout::Directory;
+                let is_computed =
+                    value.as_literal().is_none() && value.as_parameter().is_none() || !is_date;
+                let is_guess = is_text && shapes.is_empty() && value.as_parameter().is_none();
+                let template = match shapes.first() {
+                    Some(shape) if shape == "00000000" && is_computed => {
+                        spelling.compact.as_deref()?
+                    }
+                    _ if self.scan.is_odd(level, value, self.today) => return None,
+                    // Only these engines compare text with a date.
+                    _ if is_text && is_computed && self.scan.engine.dialect != Dialect::Hive => {
+                        return None;
+                    }
+                    _ if is_date => "{}",
+                    _ => spelling.date_of.as_deref()?,
                 };
+                let (value, bound) = (
+                    template.replace("{}", &bound.value),
+                    Bound { is_verbatim: bound.is_verbatim && !is_guess, ..bound },
+                );
                 Some(Bound { op, value, ..bound })
             };
             self.bounds_of(&comparison)?
@@ -165,8 +184,7 @@ impl Context<'_> {
                 .collect::<Option<Vec<_>>>()
         };
         let each = self.look_alikes().filter(|(_, own)| *own == column).filter_map(as_days);
-        Some(each.flatten().collect::<Vec<_>>())
-            .filter(|bounds| bounds.iter().any(|own| !own.op.starts_with('<')))
+        Some(each.flatten().collect::<Vec<_>>()).filter(|bounds| !bounds.is_empty())
     }
 
     /// Those on the key itself that do not reach the table.
@@ -232,14 +250,17 @@ impl Context<'_> {
 
     /// The day that the statement writes, or else is given.
     fn run_date(&self, level: &Level) -> Option<Bound> {
-        const FARTHEST: usize = 5000;
+        const FARTHEST: usize = 1000;
         let statement = self.tokens_of(self.statement);
-        let header = statement.positions().take(FARTHEST).find(|here| {
-            here.keyword() == Keyword::PARTITION
-                && here.tokens[0].start >= self.write.target.range().end as u32
+        let mut header = self.tokens_of(Span {
+            start: (self.write.target.range().end as u32).max(self.statement.start),
+            ..self.statement
         });
-        let items =
-            header.and_then(|here| here.skip(1).group()).map(Cursor::items).unwrap_or_default();
+        let items = if header.eat("partition") {
+            header.group().map(Cursor::items).unwrap_or_default()
+        } else {
+            Vec::new()
+        };
         let is_daily = self.is_daily(level.column());
         let written = items.into_iter().find_map(|mut item| {
             let is_same = item.identifier()? == level.column();
@@ -281,6 +302,9 @@ impl Context<'_> {
         let fits = |bounds: &Vec<Bound>| !is_point || bounds.iter().all(|own| own.op == "=");
         let own =
             if self.is_daily(key) && !self.is_snapshot() { self.own_bounds(level) } else { None };
+        if own.is_none() && self.wants_range() && !self.is_snapshot() {
+            return self.stopped_bounds(key);
+        }
         let newest = || {
             let has_latest = self.is_snapshot() && self.scan.engine.builtin("max_pt").is_some();
             has_latest.then(|| {
@@ -339,6 +363,11 @@ impl Context<'_> {
                 self.blank(key, "start"),
                 self.blank(key, "end")
             ),
+            _ if self.wants_range() && !is_hashed => format!(
+                "{column} BETWEEN {} AND {}",
+                self.blank(key, "first day"),
+                self.blank(key, "last day")
+            ),
             kind => format!(
                 "{column} = {}",
                 self.blank(key, if kind == Some(Type::Date) { "day" } else { "value" })
@@ -352,10 +381,17 @@ impl Context<'_> {
         let is_plain = self.scan.view.is_none()
             && self.statement.contains(self.scan.span)
             && matches!(self.write.verb, Verb::Select | Verb::Insert | Verb::CreateTable);
-        if !is_plain {
+        let (editor, site) = (self.editor(), self.scan.site.as_ref()?);
+        let is_awkward = match site.clause.as_ref().and_then(|clause| clause.span) {
+            Some(clause) => editor.has_join_mark(clause),
+            // A branch that was not taken may hold the WHERE.
+            None => self.script.has_branches(),
+        };
+        // The branches of a multi-insert share their read.
+        if !is_plain || is_awkward || self.tokens_of(self.statement).keyword() == Keyword::FROM {
             return None;
         }
-        self.editor().add_filter(self.scan.site.as_ref()?, &self.spelled(key, &bounds))
+        editor.add_filter(site, &self.spelled(key, &bounds))
     }
 
     /// A lower bound, for a scan that needs more than one day. `end` is the last day that it reads.

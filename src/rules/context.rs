@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub(crate) struct Context<'a> {
     pub scan: &'a Scan,
-    /// All of the statement's, this one among them.
+    /// The statement's nearest, this one among them.
     pub scans: &'a [Scan],
     /// The statement replaces all that its table holds.
     pub is_rebuild: bool,

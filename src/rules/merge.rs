@@ -47,6 +47,26 @@ fn moving_bounds(text: Cursor<'_>) -> impl Iterator<Item = (Name, Cursor<'_>)> {
     })
 }
 
+/// The unit in `date_trunc(ts, month) AS key`.
+fn truncation(source: Cursor, key: &str) -> Option<Unit> {
+    (0..source.tokens.len()).find_map(|at| {
+        let mut rest = source.skip(at);
+        rest.identifier().filter(|function| Builtin::named(function) == Builtin::Truncate)?;
+        let arguments = rest.group()?;
+        // A cast may stand round it.
+        let mut after = (0..6)
+            .map(|ahead| rest.skip(ahead))
+            .take_while(|here| here.kind() != Some(TokenKind::Comma));
+        after.find(|here| here.at(key))?;
+        let units = arguments
+            .items()
+            .into_iter()
+            .filter(|item| item.tokens.len() == 1)
+            .filter_map(|mut item| Unit::parse(&name(item.take()?)));
+        Some(units.max().unwrap_or(Unit::Week))
+    })
+}
+
 impl Context<'_> {
     pub(super) fn is_merge_target(&self) -> bool {
         self.write.verb == Verb::Merge
@@ -61,12 +81,12 @@ impl Context<'_> {
             .filter(|(column, _)| column == key || names_time(column))
             .min_by_key(|(column, _)| column != key)?;
         let value = self.text(self.script.span(value.range()));
-        let grain = self.level(key)?.grain;
+        let grain = truncation(source, key).or(self.level(key)?.grain);
         let filled = |template: &Option<String>, operand: &str| {
             Some(template.as_ref()?.replace("{}", operand))
         };
         match self.scan.table.type_of(key) {
-            _ if column == key => Some(value),
+            _ if column == key && truncation(source, key).is_none() => Some(value),
             Some(kind) if kind.has_time_of_day() => None,
             _ if key.contains("month") || grain == Some(Unit::Month) => {
                 filled(&spelling.month_of, &filled(&spelling.date_of, &value)?)
@@ -113,7 +133,8 @@ impl Context<'_> {
         };
         let is_matched_by_key =
             self.scan.key_filters().any(|filter| !self.scan.owns(&filter.condition.expr));
-        Some(if is_matched_by_key {
+        let inserts = self.tokens[split..end].iter().any(|token| token.keyword == Keyword::INSERT);
+        Some(if is_matched_by_key || !inserts {
             advice
         } else {
             format!(

@@ -18,8 +18,9 @@ pub(crate) enum Part {
     Value(Range<usize>),
 }
 
-/// Functions that send their text to another database.
-const REMOTE: [&str; 5] = ["dblink", "dblink_exec", "external_query", "openquery", "schedule"];
+/// Functions that run their text, perhaps on another database.
+const REMOTE: [&str; 6] =
+    ["crosstab", "dblink", "dblink_exec", "external_query", "openquery", "schedule"];
 
 /// Whether a text starts as a statement that reads a table does, and is no sentence.
 pub(crate) fn opens_statement(text: &str) -> bool {
@@ -52,8 +53,10 @@ pub(crate) fn embedded(statement: Cursor) -> Vec<Embedded> {
             && (matches!(previous, Some(Keyword::AS | Keyword::DO))
                 || string.text(statement.sql).starts_with('$'));
         let text = string.content(statement.sql);
+        let is_appended = statement.keyword() == Keyword::SET
+            && text.trim_start().get(..5).is_some_and(|word| word.eq_ignore_ascii_case("from "));
         rest = rest.skip(at);
-        if !(is_body || may_read(text) && opens_statement(text)) {
+        if !(is_body || may_read(text) && (opens_statement(text) || is_appended)) {
             rest = rest.skip(1);
             continue;
         }

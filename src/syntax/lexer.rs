@@ -34,6 +34,8 @@ const CELL_BREAK: &[u8] = b"-- COMMAND ---";
 /// Lines that start with one of these take paths with no quotes.
 const TAKE_PATHS: [&str; 7] = ["dfs ", "hdfs ", "hadoop ", "add ", "set ", "source ", "!"];
 
+const CONTRACTIONS: [&str; 5] = ["'s ", "'t ", "'re ", "'ve ", "'ll "];
+
 const OPERATORS: [&str; 27] = [
     "<=>", "->>", "#>>", "!~*", "<=", ">=", "<>", "!=", "==", "||", "::", ":=", "=>", "->", "#>",
     "<<", ">>", "@>", "<@", "&&", "!~", "~*", "|>", "^=", "@@", "?|", "?&",
@@ -44,6 +46,7 @@ struct Lexer<'a> {
     bytes: &'a [u8],
     dialect: Dialect,
     strings_end_with_line: bool,
+    is_in_sql_cell: bool,
     /// Closers known to be absent from here on, so that no search is repeated.
     absent: Vec<&'a [u8]>,
     lexed: Lexed,
@@ -58,7 +61,15 @@ enum Lexeme {
 impl<'a> Lexer<'a> {
     fn new(sql: &'a str, dialect: Dialect) -> Self {
         let (absent, lexed) = Default::default();
-        Self { sql, bytes: sql.as_bytes(), dialect, strings_end_with_line: false, absent, lexed }
+        Self {
+            sql,
+            bytes: sql.as_bytes(),
+            dialect,
+            strings_end_with_line: false,
+            is_in_sql_cell: false,
+            absent,
+            lexed,
+        }
     }
 
     fn run(mut self, limit: usize) -> Lexed {
@@ -138,7 +149,15 @@ impl<'a> Lexer<'a> {
             b'[' => token(TokenKind::OpenSquare, at + 1),
             b']' => token(TokenKind::CloseSquare, at + 1),
             b'-' if starts_line && self.bytes[at..].starts_with(CELL_BREAK) => {
+                self.is_in_sql_cell = false;
                 token(TokenKind::Semicolon, self.line_end(at))
+            }
+            b'-' if starts_line && self.bytes[at..].starts_with(b"-- MAGIC %sql") => {
+                self.is_in_sql_cell = true;
+                (Lexeme::Blank, at + "-- MAGIC %sql".len())
+            }
+            b'-' if self.is_in_sql_cell && self.bytes[at..].starts_with(b"-- MAGIC") => {
+                (Lexeme::Blank, at + "-- MAGIC".len())
             }
             b'-' if next == b'-' => (Lexeme::Comment, self.line_end(at)),
             b'/' if next == b'/' && starts_line => (Lexeme::Comment, self.line_end(at)),
@@ -284,6 +303,28 @@ impl<'a> Lexer<'a> {
         match &self.bytes[at..end] {
             [b'r' | b'R'] if is_quoted && self.dialect != Dialect::BigQuery => {
                 self.string(end, Backslash::Plain)
+            }
+            [b'q' | b'Q'] if is_quoted && self.dialect == Dialect::Oracle => {
+                let closer: &[u8] = match self.byte(end + 1) {
+                    b'[' => b"]'",
+                    b'{' => b"}'",
+                    b'(' => b")'",
+                    b'<' => b">'",
+                    b'!' => b"!'",
+                    _ => b"'",
+                };
+                self.find(closer, (end + 2).min(self.bytes.len()))
+                    .map_or((Lexeme::Token(TokenKind::Unclosed), end + 1), |end| {
+                        (Lexeme::Token(TokenKind::String), end)
+                    })
+            }
+            // The apostrophe of a note's "don't" opens no string.
+            word @ [_, _, ..]
+                if is_quoted
+                    && keyword(word) == Keyword::NoKeyword
+                    && CONTRACTIONS.iter().any(|own| self.sql[end..].starts_with(own)) =>
+            {
+                (Lexeme::Token(TokenKind::Word), self.word_end(end + 1))
             }
             [b'e' | b'E' | b'r' | b'R'] if is_quoted => self.string(end, Backslash::Escapes),
             [b'n' | b'N' | b'b' | b'B' | b'x' | b'X'] if is_quoted => {

@@ -161,6 +161,10 @@ impl Rewriter<'_> {
                 self.emit(token, &[DELETE]);
                 self.drop(3);
             }
+            (TokenKind::Word, TOP) if matches!(previous.keyword, DELETE | UPDATE) => {
+                self.drop(1);
+                self.rest.step();
+            }
             // The variables of `SELECT .. INTO a, b FROM`.
             (TokenKind::Word, INTO)
                 if !matches!(previous.keyword, INSERT | MERGE | REPLACE)

@@ -2,10 +2,10 @@
 
 use super::routine::opens_routine;
 use super::statement::is_command;
-use super::{Cursor, Keyword, Token, TokenKind};
+use super::{Cursor, Keyword, Token, TokenKind, has_placeholder};
 
 /// Commands whose first words could not go on with a query.
-const UNMISTAKABLE: [&str; 14] = [
+const UNMISTAKABLE: [&str; 17] = [
     "exec",
     "execute immediate",
     "print",
@@ -19,7 +19,10 @@ const UNMISTAKABLE: [&str; 14] = [
     "dfs -",
     "if exists",
     "if not exists",
-    "begin tran",
+    "begin",
+    "commit",
+    "while",
+    "return",
 ];
 
 pub(crate) fn split<'a>(sql: &'a str, tokens: &'a [Token]) -> impl Iterator<Item = Cursor<'a>> {
@@ -38,7 +41,7 @@ fn length(statement: Cursor) -> usize {
     let mut depth = 0;
     // Whether a SELECT has been seen that no other may follow, and a FROM before any SELECT.
     let (mut has_select, mut is_from_first) = (false, false);
-    let mut changes_rows = false;
+    let (mut changes_rows, mut has_source, mut open_cases) = (false, false, 0);
     let is_setting = matches!(statement.keyword(), SET | USE | DROP | ADD | TRUNCATE);
     // What holds no query ends where a line starts with one.
     let mut ends_at_line =
@@ -93,20 +96,31 @@ fn length(statement: Cursor) -> usize {
                     && (has_select || is_setting)
                     && previous != UPDATE
             }
+            END | ELSE if open_cases == 0 => {
+                let goes_on =
+                    matches!(here.skip(1).kind(), Some(TokenKind::Comma | TokenKind::Operator))
+                        || here.skip(1).keyword() == FROM;
+                is_complete && at > 0 && may_end(tokens[at - 1]) && !goes_on
+            }
             _ if (token.starts_line || is_complete) && is_loop_body(statement, here) => true,
             _ if !token.starts_line => false,
             _ if here.at("go") => tokens.get(at + 1).is_none_or(|next| next.starts_line),
             _ => {
-                is_complete
+                (is_complete || is_cut)
                     && at > 0
                     && may_end(tokens[at - 1])
-                    && UNMISTAKABLE.iter().any(|words| here.at(words))
+                    && (UNMISTAKABLE.iter().any(|words| here.at(words))
+                        || has_source && is_note(here)
+                        || here.at("if") && here.skip(1).kind() == Some(TokenKind::Parameter))
             }
         };
         if starts_another && at > 0 {
             return at;
         }
+        has_source |= token.keyword == FROM;
         match token.keyword {
+            CASE => open_cases += 1,
+            END if open_cases > 0 => open_cases -= 1,
             SELECT => has_select = true,
             VALUES => ends_at_line = true,
             FOR | AS if previous == CURSOR || here.skip(1).at_query() => ends_at_line = false,
@@ -141,10 +155,25 @@ fn may_end(token: Token) -> bool {
                     | Keyword::FROM
                     | Keyword::JOIN
                     | Keyword::ON
+                    | Keyword::DISTINCT
+                    | Keyword::NOT
+                    | Keyword::WHEN
+                    | Keyword::THEN
+                    | Keyword::SET
             )
 }
 
 /// The `LOOP` that ends the query of `FOR row IN SELECT .. LOOP`.
 fn is_loop_body(statement: Cursor, here: Cursor) -> bool {
     here.at("loop") && statement.until(here).after("for").is_some()
+}
+
+/// No query has three bare names in a row.
+fn is_note(here: Cursor) -> bool {
+    let is_bare = |token: &Token| {
+        token.kind == TokenKind::Word
+            && token.keyword == Keyword::NoKeyword
+            && !has_placeholder(token.text(here.sql))
+    };
+    matches!(here.tokens, [first, second, third, ..] if (is_bare(first) || is_command(here) && !here.at("desc") && !here.at("fetch")) && [second, third].iter().all(|own| is_bare(own) && !own.starts_line))
 }

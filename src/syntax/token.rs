@@ -65,8 +65,10 @@ impl Token {
         if !matches!(self.kind, TokenKind::String | TokenKind::QuotedName) {
             return text;
         }
+        let is_bracketed = text.starts_with(['q', 'Q']);
         let text = text.trim_start_matches(|c: char| c.is_ascii_alphabetic());
         let quote = match text.as_bytes() {
+            _ if is_bracketed => 2,
             [b'$', rest @ ..] => memchr::memchr(b'$', rest).map_or(1, |end| end + 2),
             [a, b, c, _, _, _, ..] if a == b && b == c || !a.is_ascii() => 3,
             _ => 1,
@@ -128,6 +130,10 @@ impl Dialect {
 
     pub(super) fn backslash(self) -> Backslash {
         if self.double_quotes_strings() { Backslash::Escapes } else { Backslash::Plain }
+    }
+
+    pub(crate) fn selects_into_tables(self) -> bool {
+        self == Self::SqlServer
     }
 
     pub(super) fn has_hash_comments(self) -> bool {

@@ -35,13 +35,18 @@ pub(crate) fn scheduled_shape(parameter: &str) -> Option<(String, bool)> {
         .or_else(|| parameter.strip_prefix("$[")?.strip_suffix(']'))
         .filter(|name| !name.contains(['}', ']']))?;
     let name = name.to_lowercase();
-    match name.as_str() {
+    // A reader that knows how a value is made writes that after its name.
+    let name = name
+        .rsplit_once(':')
+        .filter(|(_, format)| format.starts_with("yyyy"))
+        .map_or(name.as_str(), |(_, format)| format);
+    match name {
         "bdp.system.bizdate" | "system.biz.date" | "system.biz.curdate" | "ds_nodash" => {
             Some(("00000000".into(), false))
         }
         "bizdate" => Some(("00000000".into(), true)),
         _ if name.starts_with("yyyy") && !name.contains([':', ' ']) => {
-            Some((pattern_shape(&name)?, false))
+            Some((pattern_shape(name)?, false))
         }
         _ => None,
     }

@@ -42,7 +42,7 @@ fn fix_twice(Pair { project, file, after }: &Pair, flags: &str) -> Option<String
         let run = project.run(&format!("check --fail-on warning --format concise {flags}"));
         let fixed = project.text(file);
         // Another branch may have a fault of its own.
-        let is_clean = run.status == Some(0) || fixed.contains("{% if") || *file == "query.sh";
+        let is_clean = run.status == Some(0) || fixed.contains(" if ") || *file == "query.sh";
         (fixed != *after || !is_clean)
             .then(|| format!("fixed {times}, it is\n{fixed}{}", run.stdout))
     })

@@ -68,6 +68,12 @@ impl Shell<'_> {
                 operands.first().into_iter().for_each(|path| self.source(path.as_str(), place))
             }
             "echo" => self.print(joined(operands, place), place),
+            "printf" if arguments.first().is_some_and(|word| word.as_str() == "-v") => {
+                if let [_, variable, format, rest @ ..] = arguments {
+                    self.set(variable.as_str(), Some(Rc::new(formatted(&format.usual, rest))));
+                }
+            }
+            ":" | "grep" | "egrep" | "test" => {}
             "printf" => operands
                 .split_first()
                 .into_iter()
@@ -159,6 +165,10 @@ impl Shell<'_> {
             )
             .expect("valid")
         });
+        // What `<(..)` prints.
+        if opens_statement(path.as_str()) {
+            return Some(path.clone());
+        }
         let name = path.as_str().rsplit('=').next()?;
         if let Some(written) = self.get(&format!("{OUTPUT}{name}")) {
             return Some(Text::clone(&written));

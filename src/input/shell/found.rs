@@ -17,6 +17,7 @@ pub(super) struct Found {
     printed: Vec<Text>,
     /// The last thing that was printed is the last of `printed`.
     is_printing: bool,
+    pub gaps: Vec<Failure>,
     strays: Vec<(Rc<Text>, Stray)>,
 }
 
@@ -25,7 +26,21 @@ static SUBSTANCE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)\bfrom\b|partitioned\s+by|\sset\s|\susing\s").expect("valid")
 });
 
+/// Such as "Delete from orders finished".
+static SENTENCE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)\A[a-z ]+ from \S+ (?:[a-z]+ )*[a-z]{4,}[.! ]*\z").expect("valid")
+});
+
 impl Found {
+    /// Where the SQL that was run after the first `count` texts starts.
+    pub(super) fn run_after(&self, count: usize) -> Option<Range<usize>> {
+        Some(self.run.get(count)?.0.usual.origin(0..1))
+    }
+
+    pub(super) fn runs(&self) -> usize {
+        self.run.len()
+    }
+
     pub(super) fn run(&mut self, sql: &Text, engine: &'static Engine) {
         self.run.push((sql.clone(), engine));
     }
@@ -71,14 +86,17 @@ impl Found {
             .map(|(text, stray)| (&**text, stray.clone()))
             .chain(self.printed.iter().map(|text| (text, Stray::Printed)))
             .chain(kept.into_iter().map(|(text, stray)| (&**text, stray.clone())));
-        let (mut contents, mut taken) =
-            (Contents { comment: Some("#"), ..Contents::default() }, FxHashSet::default());
+        let (mut contents, mut taken) = (
+            Contents { comment: Some("#"), gaps: self.gaps.clone(), ..Contents::default() },
+            FxHashSet::default(),
+        );
         for (text, engine, stray) in run.chain(others.map(|(text, stray)| (text, own, Some(stray))))
         {
             let is_new = |(_, sql): (_, &Mapped)| {
                 let is_taken =
                     |part: &Range<usize>| taken.contains(&part.start) || taken.contains(&part.end);
                 opens_statement(&sql.text)
+                    && !SENTENCE.is_match(&sql.text)
                     && sql
                         .own_parts()
                         .any(|part| !is_taken(part) && SUBSTANCE.is_match(&file.text[part.clone()]))

@@ -29,7 +29,7 @@ struct ShellScripts;
 impl Reader for ShellScripts {
     fn read(&self, file: &Arc<File>, around: &Surroundings) -> Result<Option<Contents>, Failure> {
         static MAY_RUN_SQL: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?i-u)select|insert|create|alter|delete|update|merge|table|\s-f\s|(?m:^\s*(?:\.|source)\s)").expect("valid")
+            Regex::new(r"(?i-u)select|insert|create|alter|delete|update|merge|table|\s-[ef]\s|(?m:^\s*(?:\.|source)\s)").expect("valid")
         });
         static QUERY: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(?is-u)\bselect\s.*?\s(from)\s").expect("valid"));

@@ -11,8 +11,14 @@ const MAX_DEPTH: usize = 1000;
 /// Ranges are those of the user's file.
 pub(super) enum Part {
     Text(Mapped),
-    Variable { name: String, used: Range<usize>, default: Word },
+    Variable {
+        name: String,
+        used: Range<usize>,
+        default: Word,
+    },
     Output(Step, Range<usize>),
+    /// What `date` prints in this format.
+    Date(&'static str, Range<usize>),
     Unknown(Range<usize>),
 }
 
@@ -356,6 +362,17 @@ impl<'a> Reader<'a> {
         let part = match node.kind() {
             "command_substitution" | "process_substitution" => match &children(node)[..] {
                 [only] if only.kind() == "file_redirect" => Part::Unknown(used),
+                [only] if only.kind() == "command" && self.field_text(*only, "name") == "date" => {
+                    let format = fields(*only, "argument")
+                        .into_iter()
+                        .map(|word| self.text(word).replace(['"', '\''], ""))
+                        .find(|word| word.starts_with('+') && word.contains('%'));
+                    match format.as_deref() {
+                        Some("+%F" | "+%Y-%m-%d") => Part::Date("yyyy-mm-dd", used),
+                        Some("+%Y%m%d") => Part::Date("yyyymmdd", used),
+                        _ => Part::Unknown(used),
+                    }
+                }
                 parts => Part::Output(self.block(parts.iter().copied()), used),
             },
             _ if matches!(name, "@" | "*")

@@ -14,7 +14,7 @@ use std::sync::{Arc, LazyLock};
 
 const MAX_STEPS: usize = 5_000_000;
 /// Past these, a loop is followed once, with its variable unknown.
-const MAX_UNROLLED: usize = 100;
+const MAX_UNROLLED: usize = 1000;
 const UNROLLING_STEPS: usize = 200_000;
 
 /// The variable that stands for captured output. A file's is this with its path after it.
@@ -170,7 +170,8 @@ impl<'a> Shell<'a> {
             && value.as_str().matches('}').count() == 1
             && value.as_str().ends_with('}')
         {
-            value = Mapped::generated(&format!("${{{name}}}"), 0..0).into();
+            let format = value.as_str().find(':').map_or("}", |at| &value.as_str()[at..]);
+            value = Mapped::generated(&format!("${{{name}{format}"), 0..0).into();
         }
         // Text that is always assigned, and then used once, is as good as written where it is used.
         let is_private =
@@ -316,7 +317,16 @@ impl<'a> Shell<'a> {
             }
             // A date that a loop changes is not known after it, nor is a condition that it builds up.
             _ => {
-                for (name, value) in self.tried(body) {
+                let before = self.found.runs();
+                let changed = self.tried(body);
+                if !items.is_empty()
+                    && items.iter().all(is_listed)
+                    && let Some(range) = self.found.run_after(before)
+                {
+                    let reason = "its loop has too many names for each to be followed".into();
+                    self.found.gaps.push(Failure { range, reason, help: "Split the loop." });
+                }
+                for (name, value) in changed {
                     let is_whole = |text: &Rc<Text>| {
                         name.starts_with(OUTPUT) || text.as_str().to_lowercase().contains("select")
                     };
@@ -354,6 +364,10 @@ impl<'a> Shell<'a> {
                     .filter(|own| own.any(is_prose))
                     .unwrap_or_else(|| unknown(used)),
                 Part::Unknown(used) => unknown(used),
+                Part::Date(format, used) => {
+                    Mapped::generated(&format!("${{value_{}:{format}}}", used.start), used.clone())
+                        .into()
+                }
             };
             let before = text.size();
             text.append(&value);

@@ -35,6 +35,7 @@ struct Progress {
     returned: Option<Value>,
     depth: usize,
     called: BTreeSet<String>,
+    side_queries: BTreeSet<String>,
 }
 
 pub(super) fn render(
@@ -62,7 +63,21 @@ pub(super) fn render(
     if Materialization::of(&rendering.progress().config) != run && is_late() {
         sql = render()?;
     }
-    let Progress { config, missing_packages, called, .. } =
+    let hooks: Vec<_> = ["pre_hook", "post_hook", "pre-hook", "post-hook"]
+        .iter()
+        .filter_map(|key| rendering.progress().config.get(*key).cloned())
+        .collect();
+    let hooks = hooks
+        .iter()
+        .flat_map(|hook| super::items(hook).chain([hook]))
+        .filter_map(|hook| hook.as_str().or(hook["sql"].as_str()));
+    for hook in hooks.filter(|hook| hook.to_lowercase().contains("from ")) {
+        let rendered = jinja::render(&rendering.macros().environment, hook, &[], || {
+            Value::from_dyn_object(rendering.clone())
+        });
+        rendering.progress().side_queries.extend(rendered.map(|own| own.sql.text));
+    }
+    let Progress { config, missing_packages, called, side_queries, .. } =
         std::mem::take(&mut *rendering.progress());
     let macros = called.iter().filter_map(|template| rendering.macros().place(template)).collect();
     Ok((
@@ -72,6 +87,7 @@ pub(super) fn render(
             config,
             missing_packages,
             macros,
+            side_queries,
             merge_at: None,
         },
     ))
@@ -220,6 +236,11 @@ impl Object for Rendering {
                     .into(),
                 )
             }),
+            "run_query" => self.function(|this, arguments| {
+                this.progress().side_queries.extend(arguments.first()?.as_str().map(str::to_owned));
+                None
+            }),
+            "statement" => member(MemberKind::Statement),
             "log" | "print" => self.function(|_, _| Some("".into())),
             "this" => RelationName::value(self.this.clone(), None),
             "execute" => true.into(),
@@ -253,6 +274,8 @@ enum MemberKind {
     Adapter,
     Target,
     Return,
+    /// `{% call statement(..) %}`
+    Statement,
     Macro(String),
     Package(String),
     Missing(String),
@@ -287,6 +310,12 @@ impl Object for Member {
             MemberKind::Return => {
                 self.rendering.progress().returned = arguments.first().cloned();
                 Err(ErrorKind::InvalidOperation.into())
+            }
+            MemberKind::Statement => {
+                let body = arguments.last().and_then(|named| named.get_attr("caller").ok());
+                let sql = body.and_then(|body| body.call(state, &[]).ok());
+                self.rendering.progress().side_queries.extend(sql.map(|sql| sql.to_string()));
+                Ok("".into())
             }
             MemberKind::Config => {
                 for settings in arguments {

@@ -38,6 +38,8 @@ pub(crate) struct Model {
     pub missing_packages: BTreeSet<String>,
     /// Those that it called, directly or not, each by its name.
     pub macros: Vec<(String, Place)>,
+    /// What its hooks, `run_query` and `statement` run.
+    pub side_queries: BTreeSet<String>,
     /// Where the MERGE that dbt would generate starts, after the model's own SQL.
     pub merge_at: Option<usize>,
 }

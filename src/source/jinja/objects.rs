@@ -27,6 +27,22 @@ pub(super) fn register(environment: &mut Environment) {
         minijinja::escape_formatter(output, state, value)
     });
     environment.add_test("defined", |value: Value| !value.is_undefined() && !is_opaque(&value));
+    // A default that may name a table is worth following.
+    environment.add_filter(
+        "default",
+        |value: Value, default: Option<Value>, if_false: Option<bool>| {
+            let default = default.unwrap_or("".into());
+            let is_name = default
+                .as_str()
+                .is_some_and(|text| text.starts_with(char::is_alphabetic) && !text.contains(' '));
+            let is_absent = if is_opaque(&value) {
+                is_name
+            } else {
+                value.is_undefined() || if_false == Some(true) && !value.is_true()
+            };
+            if is_absent { default } else { value }
+        },
+    );
     for identity in ["as_bool", "as_number", "as_text", "as_native"] {
         environment.add_filter(identity, |value: Value| value);
     }
@@ -140,7 +156,9 @@ impl Object for Opaque {
     }
 
     fn render(self: &Arc<Self>, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "${{{}}}", self.name)
+        // Airflow's day.
+        let format = if self.name == "ds" { ":yyyy-mm-dd" } else { "" };
+        write!(f, "${{{}{format}}}", self.name)
     }
 }
 

@@ -11,6 +11,12 @@ pub(super) const SPEND: &str = "__spend";
 pub(super) static TAG: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?s)\{%([-+]?)\s*((?-u:\w)+)(.*?)([-+]?)%\}").expect("valid"));
 
+/// The condition of `{{ 'a' if condition else 'b' }}`.
+static INLINE_IF: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"\{\{-? *(?:'[^'\n]*'|"[^"\n]*") if ([^{}\n]+?)(?: else [^{}\n]*| *-?)\}\}"#)
+        .expect("valid")
+});
+
 pub(in crate::source) fn prepare(source: &Mapped) -> Mapped {
     static COMMENT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?s)\{#.*?#\}").expect("valid"));
@@ -72,6 +78,13 @@ pub(in crate::source) fn prepare(source: &Mapped) -> Mapped {
         };
         changes.push((range, changed));
     }
+    for found in INLINE_IF.captures_iter(&source.text).filter_map(|tag| tag.get(1)) {
+        let condition =
+            if found.as_str().contains("loop.") { None } else { watched(CHOOSE, found.as_str()) };
+        changes.extend(condition.map(|condition| (found.range(), condition)));
+    }
+    changes.sort_by_key(|(range, _)| range.start);
+    changes.dedup_by(|(later, _), (earlier, _)| later.start < earlier.end);
     source.replace(changes)
 }
 
