@@ -117,6 +117,13 @@ impl Table {
         self.name.join(".")
     }
 
+    /// Whether they are one table, or wildcards such as `events_*` and `events_2*`.
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        let (own, other) = (self.display_name(), other.display_name());
+        let prefixes = own.strip_suffix('*').zip(other.strip_suffix('*'));
+        own == other || prefixes.is_some_and(|(a, b)| a.starts_with(b) || b.starts_with(a))
+    }
+
     pub(crate) fn is_unknown(&self) -> bool {
         self.basis == Basis::Unknown
     }

@@ -18,11 +18,12 @@ impl Context<'_> {
     pub(super) fn need_of_history(&self) -> Option<String> {
         let scan = self.scan;
         let is_same =
-            |query: &Arc<Query>| query.tables().iter().any(|table| table.name == scan.table.name);
+            |query: &Arc<Query>| query.tables().iter().any(|table| table.overlaps(&scan.table));
         let looks_up_history = || {
-            self.scans.iter().any(|other| {
-                other.verdict == Verdict::Pruned && other.table.name == scan.table.name
-            }) && scan.site.as_ref().is_some_and(|site| site.beside.iter().any(is_same))
+            self.scans
+                .iter()
+                .any(|other| other.verdict == Verdict::Pruned && other.table.overlaps(&scan.table))
+                && scan.site.as_ref().is_some_and(|site| site.beside.iter().any(is_same))
         };
         Some(match () {
             () if self.is_merge_target() => return None,

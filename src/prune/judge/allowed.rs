@@ -6,7 +6,7 @@ use super::verdict::Verdict;
 use crate::catalog::Level;
 use crate::engine::Support;
 use crate::plan::{Expr, ExprKind, SourceId, Traits};
-use crate::prune::condition::Condition;
+use crate::prune::condition::{Clause, Condition};
 use crate::prune::values::Bindings;
 use crate::source::Span;
 use std::ops::Range;
@@ -14,7 +14,7 @@ use std::ops::Range;
 /// The way by which a filter has come. By default it is beside the table, and has only literals.
 #[derive(Default, PartialEq)]
 struct Route {
-    via: Option<(Span, Range<SourceId>)>,
+    via: Option<(Span, Range<SourceId>, Clause)>,
     is_inherited: bool,
     is_implied: bool,
     is_late: bool,
@@ -24,7 +24,10 @@ struct Route {
 impl Route {
     fn of(Filter { condition, .. }: &Filter) -> Self {
         Self {
-            via: condition.carried.as_ref().map(|carried| (carried.via, carried.within.clone())),
+            via: condition
+                .carried
+                .as_ref()
+                .map(|carried| (carried.via, carried.within.clone(), condition.clause)),
             is_inherited: condition.is_inherited,
             is_implied: condition.is_implied,
             is_late: condition.expr.has(LATE),
