@@ -49,7 +49,7 @@ impl<'a> Record<'a> {
         let (context, scan) = (&self.0, self.0.scan);
         let is_shown = |filter: &&Filter| {
             filter.effect.names_key()
-                || filter.effect.cause == Some(Cause::Placeholder)
+                || matches!(filter.effect.cause, Some(Cause::Placeholder | Cause::Statistics))
                 || filter.is_working()
         };
         // A condition that comes by several ways counts for the most that it does.

@@ -9,10 +9,18 @@ use crate::value::{Name, Type, Unit, name};
 use serde_json::Value as Json;
 use std::sync::Arc;
 
-pub(crate) fn model(script: Script) -> Option<Definition> {
-    let model = script.model.clone()?;
-    let name: Vec<_> = model.relation.iter().map(|part| name(part)).collect();
-    Some(Definition::shared(name.clone(), relation(name, &model.config, &Arc::new(script))))
+/// A model is known by its file's name, which baselines hold, and also by its name in the warehouse.
+pub(crate) fn model(script: Script) -> Vec<Definition> {
+    let Some(model) = script.model.clone() else { return Vec::new() };
+    let parts = |own: &[String; 2]| own.iter().map(|part| name(part)).collect::<Vec<_>>();
+    let own = parts(&model.relation);
+    let deployed = model.deployed.as_ref().map(parts).filter(|deployed| *deployed != own);
+    let mut fact = relation(own.clone(), &model.config, &Arc::new(script));
+    if let Fact::Table(table) = &mut fact {
+        Arc::make_mut(table).deployed.clone_from(&deployed);
+    }
+    let alias = deployed.map(|deployed| Definition::shared(deployed, Fact::Alias(own.clone())));
+    [Definition::shared(own, fact)].into_iter().chain(alias).collect()
 }
 
 fn relation(name: Vec<Name>, config: &ModelConfig, script: &Arc<Script>) -> Fact {
@@ -45,6 +53,9 @@ fn partition(config: &ModelConfig, table: &mut Table, engine: &Engine) {
     let text = |key: &str| by[key].as_str().map(name);
     let grain = text("granularity").and_then(|unit| Unit::parse(&unit)).or(Some(Unit::Day));
     table.requires_filter = setting("require_partition_filter") == true;
+    table.has_statistics = ["table_type", "file_format", "table_format"]
+        .iter()
+        .any(|key| setting(key) == "delta" || setting(key) == "iceberg");
     table.lifetime =
         setting("partition_expiration_days").as_u64().or(setting("lifecycle").as_u64());
     let clustering = ["cluster_by", "clustered_by", "liquid_clustered_by"]

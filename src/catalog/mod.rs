@@ -103,6 +103,11 @@ impl Catalog {
         read.chain([&self.given]).filter_map(move |all| all.get(bare_name)).flatten()
     }
 
+    /// What exports say of tables with this last name.
+    fn given(&self, name: &[Name]) -> impl Iterator<Item = &Definition> {
+        name.last().and_then(|bare| self.given.get(bare)).into_iter().flatten()
+    }
+
     fn read(&self, path: &Path) -> Definitions {
         let mut all = Definitions::default();
         let mut found = (self.load)(path);
@@ -125,7 +130,8 @@ impl Catalog {
     pub(crate) fn all(&self) -> Vec<(Vec<Name>, Relation)> {
         let bare_names = self.files_by_name.keys().chain(self.given.keys());
         let definitions = bare_names.flat_map(|name| self.definitions(name));
-        let relations = definitions.filter(|found| !matches!(found.fact, Fact::Function(_)));
+        let relations =
+            definitions.filter(|found| !matches!(found.fact, Fact::Function(_) | Fact::Alias(_)));
         let mut names: Vec<_> = relations.map(|found| (found.name.clone(), found.family)).collect();
         names.extend(self.declared.iter().map(|(_, table)| (table.name.clone(), None)));
         names.sort_unstable();

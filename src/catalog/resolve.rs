@@ -148,6 +148,12 @@ impl<'a> Resolver<'a> {
             (None, Relation::Table(known)) => Arc::unwrap_or_clone(known),
             (None, other) => return other,
         };
+        let deployed = table.deployed.clone();
+        let exported = deployed
+            .iter()
+            .flat_map(|name| self.catalog.given(name).filter(|own| self.fits(own, name)));
+        let is_new = |own: &&Definition| !found.iter().any(|known| std::ptr::eq(*known, *own));
+        let found: Vec<_> = found.iter().copied().chain(exported.filter(is_new)).collect();
         self.complete(&mut table, &found);
         if table.basis == Basis::Config {
             table.levels.iter_mut().for_each(|level| level.layout = usual_layout(self.family));
@@ -176,6 +182,7 @@ impl<'a> Resolver<'a> {
         Some(match &definition.fact {
             Fact::Table(table) => Relation::Table(table.clone()),
             Fact::View(view) => Relation::View(view.clone()),
+            Fact::Alias(model) => Self { depth: self.depth + 1, ..*self }.relation(model),
             Fact::Copy(original, _) => {
                 let before = definition.step.as_ref().or(self.before);
                 match (Resolver { depth: self.depth + 1, before, ..*self }).relation(original) {
@@ -206,7 +213,15 @@ impl<'a> Resolver<'a> {
                     if !addition.primary_key.is_empty() {
                         table.primary_key.clone_from(&addition.primary_key);
                     }
-                    if !addition.levels.is_empty() {
+                    if addition.has_statistics {
+                        let new: Vec<_> = addition
+                            .levels
+                            .iter()
+                            .filter(|level| !table.levels.contains(level))
+                            .cloned()
+                            .collect();
+                        new.into_iter().for_each(|level| table.add_level(level, None));
+                    } else if !addition.levels.is_empty() {
                         (table.levels, table.partitions) =
                             (addition.levels.clone(), Partitions::default());
                     }

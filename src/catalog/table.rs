@@ -21,6 +21,10 @@ pub(crate) struct Table {
     pub indexes: Vec<Level>,
     pub primary_key: Vec<Name>,
     pub requires_filter: bool,
+    /// A Delta or Iceberg table, which keeps the least and greatest values of each file.
+    pub has_statistics: bool,
+    /// For a dbt model, its name in the warehouse.
+    pub deployed: Option<Vec<Name>>,
     /// The columns by which rows are sorted within partitions.
     pub clustering: Vec<Name>,
     /// After how many days a partition is dropped.
@@ -287,6 +291,8 @@ pub(crate) enum Fact {
     Table(Arc<Table>),
     /// `CREATE TABLE .. LIKE`, or a rename.
     Copy(Vec<Name>, Place),
+    /// The name in the warehouse of this dbt model.
+    Alias(Vec<Name>),
     View(Arc<View>),
     Function(Udf),
     /// An INSERT: the keys in its PARTITION clause, and the columns that it fills if that is plain.
@@ -316,7 +322,7 @@ impl Fact {
     }
 
     pub(super) fn creates(&self) -> bool {
-        matches!(self, Self::Table(_) | Self::View(_) | Self::Copy(..))
+        matches!(self, Self::Table(_) | Self::View(_) | Self::Copy(..) | Self::Alias(_))
     }
 }
 

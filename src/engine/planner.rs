@@ -72,7 +72,7 @@ pub(crate) enum Merge {
     /// Planned like any other join.
     Join,
     /// Each side is pruned by its own conditions in ON, and the target by none if a clause
-    /// acts on its unmatched rows.
+    /// acts on its unmatched rows. The conditions of WHEN MATCHED count if there is no other clause.
     OwnConditions,
     /// As above, but conditions in the WHEN clauses count too.
     WhenClauses,
@@ -99,6 +99,8 @@ pub(crate) enum Layout {
     List,
     Range,
     Hash,
+    /// PostgreSQL's child tables, each with a CHECK constraint.
+    Inherited,
     /// BigQuery's partitioning by a DATE or TIMESTAMP column, or by ingestion time.
     Time,
     Datetime,
@@ -115,6 +117,8 @@ pub(crate) enum Layout {
 pub(crate) struct Matching {
     /// Any deterministic condition over keys alone is evaluated for each partition.
     pub evaluates: bool,
+    /// Only values that are known while planning prune, so the clock does not.
+    pub needs_literals: bool,
     pub ranges: Support,
     pub lists: Support,
     pub or: Support,
@@ -148,6 +152,8 @@ pub(crate) struct Planner {
     pub volatile_functions: Support,
 
     pub text_key_with_number: Conversion,
+    pub text_key_with_date: Conversion,
+    pub zoned_functions: Vec<String>,
     pub integer_key_with_decimal: Conversion,
     pub date_key_with_timestamp: Conversion,
     pub numeric_expression_with_text: Conversion,

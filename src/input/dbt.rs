@@ -1,15 +1,17 @@
 //! The files of dbt projects.
 
-use super::{Contents, Format, Reader, Site, Surroundings, ensure_text, is_sql};
+use super::{Contents, Format, Reader, Search, Site, Surroundings, ensure_text, is_sql};
 use crate::catalog::{self, Catalog};
 use crate::engine::Engine;
 use crate::files::{has_extension, relative};
 use crate::source::dbt::{DbtProject, PROJECT_FILE, is_project_file, properties};
 use crate::source::{Failure, File, Mapped, Script};
+use crate::value::name;
 use anyhow::{Result, anyhow};
+use regex::Regex;
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 pub(super) const FORMAT: Format =
     Format { fits: |path| is_sql(path) || has_extension(path, &["yml", "yaml"]), open };
@@ -94,14 +96,22 @@ impl Reader for DbtProjects {
         Engine::named(self.around(path)?.adapter.as_deref()?).ok()
     }
 
+    fn search(&self) -> Option<Search> {
+        static ALIAS: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#"(?-u)alias['"]?\s*[=:]\s*['"](\w+)"#).expect("valid"));
+        Some(|text, _| {
+            Some(ALIAS.captures(text).map(|found| name(&found[1])).into_iter().collect())
+        })
+    }
+
     fn declare(&self, catalog: &mut Catalog) {
         for project in &self.0 {
             catalog.add_definitions(project.sources().filter_map(catalog::dbt::source).collect());
             let mut models: Vec<_> = project.model_paths().collect();
             models.sort_unstable();
-            models
-                .into_iter()
-                .for_each(|(name, path)| catalog.add_file(path.to_owned(), vec![name.into()]));
+            for (path, names) in models {
+                catalog.add_file(path.to_owned(), names.into_iter().map(name).collect());
+            }
         }
     }
 

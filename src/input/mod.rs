@@ -146,7 +146,7 @@ impl Readers {
         for script in scripts {
             let is_run = matches!(script.stray, None | Some(Stray::Printed));
             match script.model {
-                Some(_) => return Vec::from_iter(catalog::dbt::model(script)),
+                Some(_) => return catalog::dbt::model(script),
                 // Text that may not be run still shows the keys of what it writes.
                 None => found.extend(
                     catalog::definitions(script)

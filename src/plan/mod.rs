@@ -22,6 +22,8 @@ pub(crate) struct Query {
     pub outputs: Vec<Output>,
     pub limit: Option<Span>,
     pub is_ordered: bool,
+    /// Its branches match their columns by name, not by position.
+    pub is_by_name: bool,
     /// Whether any table below is partitioned, or may be.
     pub may_prune: bool,
     /// Whether a window or a volatile column lies here or below.
@@ -262,8 +264,11 @@ impl Query {
 
     /// The name that a branch of this set operation has for one of its columns.
     pub(crate) fn name_in(&self, branch: &Self, name: &Name) -> Name {
-        let positional =
-            if self.is_open() || branch.is_open() { None } else { self.position(name) };
+        let positional = if self.is_by_name || self.is_open() || branch.is_open() {
+            None
+        } else {
+            self.position(name)
+        };
         match positional.and_then(|at| branch.outputs.get(at)) {
             Some(Output::Named(own, _)) => own.clone(),
             _ => name.clone(),

@@ -57,7 +57,7 @@ fn result(finding: &Finding, fingerprint: &str, canvas: Canvas) -> Value {
         "message": message(&full_text(finding)),
         "locations": [{ "physicalLocation": location(&finding.place, canvas) }],
         "relatedLocations": related.collect::<Value>(),
-        "partialFingerprints": { "prunelint/v1": fingerprint },
+        "partialFingerprints": { "prunelint/v1": fingerprint, "primaryLocationLineHash": fingerprint },
     })
 }
 

@@ -8,7 +8,7 @@ use crate::plan::{Comparison, Expr, Node, Op, Traits};
 use crate::prune::{Filter, Scan, Verdict};
 use crate::source::Span;
 use crate::syntax::{Cursor, Keyword, Token, TokenKind, Verb, has_placeholder};
-use crate::value::{Builtin, Type, Unit, names_date, scheduled_shape};
+use crate::value::{Builtin, Type, Unit, names_date, names_time, scheduled_shape};
 
 /// The window that advice proposes where the statement gives no start.
 const DAYS: &str = "30";
@@ -19,12 +19,6 @@ struct Bound {
     value: String,
     /// It is the file's own text, so a fix may repeat it.
     is_verbatim: bool,
-}
-
-pub(super) fn names_time(column: &str) -> bool {
-    column.split('_').any(|word| {
-        ["ds", "dt", "pt", "ts", "day", "date", "time", "at", "timestamp", "tstamp"].contains(&word)
-    })
 }
 
 /// The first value in a statement or script that a scheduler gives for a day.

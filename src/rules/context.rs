@@ -214,7 +214,9 @@ impl<'a> Context<'a> {
     pub(super) fn refusal(&self) -> Option<String> {
         let (scan, engine) = (self.scan, self.engine());
         if scan.table.requires_filter {
-            Some(format!("{engine} refuses this query, as the table has require_partition_filter."))
+            Some(format!(
+                "{engine} refuses this query, as the table has require_partition_filter or an injected key."
+            ))
         } else if scan.switches.contains(&Switch::RefuseFullScan) {
             Some(format!("{engine} refuses this query under the script's settings."))
         } else if self.declares_full_scan() || self.script.model.is_some() {

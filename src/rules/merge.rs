@@ -2,9 +2,8 @@
 //! inserted again.
 
 use super::Context;
-use super::advice::names_time;
 use crate::syntax::{Cursor, Keyword, TokenKind, Verb, has_placeholder};
-use crate::value::{Builtin, Name, Type, Unit, name};
+use crate::value::{Builtin, Name, Type, Unit, name, names_time};
 
 /// Each `column >= value` whose value moves with the run.
 fn moving_bounds(text: Cursor<'_>) -> impl Iterator<Item = (Name, Cursor<'_>)> {

@@ -109,5 +109,7 @@ impl Rule {
 
 pub(crate) fn scan_finding(context: &Context) -> Option<Finding> {
     let (rule, draft) = RULES.iter().find_map(|rule| Some((rule, rule.check?(context)?)))?;
-    (draft.changes_result || !context.allows_full_scan).then(|| draft.into_finding(rule, context))
+    let is_excused = context.allows_full_scan
+        || context.scan.may_skip_files() && rule.name != "too-many-partitions";
+    (draft.changes_result || !is_excused).then(|| draft.into_finding(rule, context))
 }

@@ -49,7 +49,11 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
         .min_by_key(|filter| (filter.verdict(), is_join(filter), !is_way_in(filter)))?;
 
     let key = context.key(Some(filter));
-    let other = if is_subquery(filter) { "a subquery" } else { "another column" };
+    let other = match &filter.effect.culprit {
+        _ if is_subquery(filter) => "a subquery",
+        Some(culprit) if culprit.is_constant() => "the clock",
+        _ => "another column",
+    };
     let draft = context
         .draft(
             filter,

@@ -40,7 +40,7 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
         .iter()
         .skip_while(|level| *level != skipped)
         .skip(1)
-        .filter(|level| level.layout != Layout::Generated);
+        .filter(|level| level.layout != Layout::Generated && level.grain.is_none());
     let filter =
         lower.flat_map(|level| scan.filters_on(level)).find(|filter| filter.effect.names_key())?;
     if scan.filters_on(skipped).next().is_some()

@@ -14,6 +14,10 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
     let (test, value) = filter.effect.test.as_ref().zip(filter.effect.culprit.as_ref())?;
     let key = context.key(Some(filter));
     let (kind, other) = match scan.table.type_of(key) {
+        Some(Type::Text) if value.result_type(&|_| None).is_some_and(Type::is_temporal) => {
+            ("a string", "a date")
+        }
+        Some(Type::Datetime) => ("a timestamp with no zone", "one with a zone"),
         Some(Type::Text) => ("a string", "a number"),
         Some(Type::Date) => ("a date", "a timestamp"),
         _ => ("an integer", "a decimal number"),

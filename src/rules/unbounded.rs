@@ -15,6 +15,12 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
         return None;
     }
     let level = scan.date_level()?;
+    // An Iceberg table whose fields have changed has a second level of dates.
+    if scan.table.levels.iter().any(|other| {
+        other.grain.is_some() && scan.reach(other, &|value| context.is_supplied(value)).is_bounded()
+    }) {
+        return None;
+    }
     let reach = scan.reach(level, &|value| context.is_supplied(value));
     let may_be_bounded = || {
         let mut on_level = scan.key_filters().filter(|filter| {

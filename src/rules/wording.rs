@@ -73,6 +73,7 @@ pub(crate) fn fate(filter: &Filter) -> String {
         (Some(Cause::NonConstant), _) => "has no constant to prune by",
         (Some(Cause::LaterKey), _) => "needs a filter on another key too",
         (Some(Cause::Ineffective), _) => "leaves out next to nothing",
+        (Some(Cause::Statistics), _) => "may skip files by their statistics",
         (Some(Cause::Deferred), _) => "prunes at run time",
         (None, _) if condition.carried.is_some() => "prunes, carried across an equality",
         (None, _) => "prunes",

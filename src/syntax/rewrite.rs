@@ -85,6 +85,15 @@ impl Rewriter<'_> {
                 self.done.push(Token { kind, ..name });
                 self.drop(4);
             }
+            (TokenKind::Word, _)
+                if matches!(previous.keyword, ALL | DISTINCT)
+                    && self.rest.eat_any(&["corresponding", "strict corresponding"]) =>
+            {
+                self.emit(token, &[BY, NAME]);
+                if self.rest.eat("by") {
+                    self.rest.group();
+                }
+            }
             // `project:function(x)`
             (TokenKind::Word, _)
                 if next.kind() == Some(TokenKind::Operator)
@@ -164,6 +173,14 @@ impl Rewriter<'_> {
             (TokenKind::Word, TOP) if matches!(previous.keyword, DELETE | UPDATE) => {
                 self.drop(1);
                 self.rest.step();
+            }
+            // BigQuery's modes of matching columns by name.
+            (TokenKind::Word, FULL | LEFT | INNER | OUTER)
+                if [next, next.skip(usize::from(next.at("outer")))]
+                    .iter()
+                    .any(|own| matches!(own.keyword(), UNION | INTERSECT | EXCEPT)) =>
+            {
+                self.drop(1)
             }
             // The variables of `SELECT .. INTO a, b FROM`.
             (TokenKind::Word, INTO)

@@ -68,3 +68,10 @@ pub(crate) fn names_date(parameter: &str) -> bool {
             || word.starts_with("yyyymmdd")
     }) || name.contains("yyyy-mm-dd")
 }
+
+/// Whether a column's name says that it holds days or times.
+pub(crate) fn names_time(column: &str) -> bool {
+    column.split('_').any(|word| {
+        ["ds", "dt", "pt", "ts", "day", "date", "time", "at", "timestamp", "tstamp"].contains(&word)
+    })
+}

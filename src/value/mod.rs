@@ -5,7 +5,9 @@ mod format;
 mod functions;
 
 pub(crate) use calendar::Unit;
-pub(crate) use format::{date_shape, names_date, pattern_shape, reshaped, scheduled_shape, shape};
+pub(crate) use format::{
+    date_shape, names_date, names_time, pattern_shape, reshaped, scheduled_shape, shape,
+};
 pub(crate) use functions::Builtin;
 
 use compact_str::{CompactString, ToCompactString};

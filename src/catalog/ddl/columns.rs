@@ -72,6 +72,14 @@ pub(super) fn alteration(rest: Cursor, table: &mut Table, engine: &Engine) {
     }
 }
 
+/// The column that a CHECK in a column list confines to a range or to listed values.
+pub(super) fn checked(list: Cursor) -> Option<Name> {
+    let condition = list.items().into_iter().find_map(|item| item.after("check")?.group())?;
+    let confines = (0..condition.tokens.len())
+        .any(|at| ["and", "=", "in"].iter().any(|word| condition.skip(at).at(word)));
+    if confines { first_column(condition) } else { None }
+}
+
 /// What follows the table's name in `CREATE INDEX`.
 pub(super) fn index(rest: Cursor, table: &mut Table) {
     let Some(list) = rest.positions().find_map(|mut here| here.group()) else { return };

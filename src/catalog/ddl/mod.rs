@@ -7,8 +7,8 @@ mod partitioning;
 
 pub(super) use partitioning::listed_levels;
 
-use super::{Basis, Definition, Fact, Table, Udf, View};
-use crate::engine::{BuiltinKind, Dialect, Engine};
+use super::{Basis, Definition, Fact, Level, Table, Udf, View};
+use crate::engine::{BuiltinKind, Dialect, Engine, Layout};
 use crate::source::{Place, Script};
 use crate::syntax::{
     self, Cursor, Insert, Keyword, Statement, SyntaxError, TokenKind, has_placeholder,
@@ -18,7 +18,7 @@ use regex::bytes::Regex;
 use std::sync::{Arc, LazyLock};
 
 static OPENER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("(?i-u)create|insert|alter|rename").expect("valid"));
+    LazyLock::new(|| Regex::new("(?i-u)create|insert|alter|rename|inherits").expect("valid"));
 
 /// The names that a text may define, found without lexing all of it.
 /// `None` if one depends on a variable or template, which must be expanded first.
@@ -35,6 +35,10 @@ pub(crate) fn mentions(text: &str, dialect: Dialect) -> Option<Vec<Name>> {
         let text = &text[found.start()..];
         let tokens = syntax::lex_start(text, dialect, 24);
         let statement = Cursor::new(text, &tokens);
+        if statement.at("inherits") {
+            names.extend(statement.skip(2).name().and_then(|mut parent| parent.pop()));
+            continue;
+        }
         if statement.at("rename") {
             names.extend(renames(statement).into_iter().filter_map(|(_, mut to)| to.name()?.pop()));
 
@@ -319,7 +323,9 @@ impl Definer<'_> {
                     Fact::Addition(Arc::new(table))
                 }
             },
-            Object::Table if rest.eat_any(&["like", "clone", "shallow clone", "deep clone"]) => {
+            Object::Table
+                if rest.eat_any(&["like", "copy", "clone", "shallow clone", "deep clone"]) =>
+            {
                 let Some(original) = rest.name() else { return };
                 Fact::Copy(qualify(original, self.database), place)
             }
@@ -330,6 +336,16 @@ impl Definer<'_> {
                     self.add(
                         parent,
                         Fact::Child(name[name.len() - 1].clone(), bounds::of_child(rest)),
+                    );
+                }
+                if let Some(parent) =
+                    rest.after("inherits").and_then(|mut list| list.group()?.name())
+                    && let Some(column) = { rest }.group().and_then(columns::checked)
+                {
+                    let levels = vec![Level::on(Layout::Inherited, column)];
+                    self.add(
+                        parent,
+                        Fact::Addition(Arc::new(Table { levels, ..Table::default() })),
                     );
                 }
                 let generated =

@@ -13,10 +13,24 @@ pub(super) fn read(
     generated: &[(Name, Cursor)],
     engine: &Engine,
 ) {
+    let is_iceberg = mentions_iceberg(options);
+    table.has_statistics |= is_iceberg || options.after("using delta").is_some();
     for mut here in options.positions() {
         match here.keyword() {
+            Keyword::WITH if here.eat("with partition columns") => {
+                here.group()
+                    .into_iter()
+                    .for_each(|list| hive_levels(list, Layout::Directory, table, engine));
+            }
+            // Older files keep the fields that they were written with, so none is ever dropped.
+            Keyword::PARTITION if here.eat("partition field") => {
+                let added = here.after("with").or(options.at("add").then_some(here));
+                added
+                    .into_iter()
+                    .for_each(|field| hive_levels(field, Layout::IcebergIdentity, table, engine));
+            }
             Keyword::PARTITIONED if here.eat("partitioned by") => {
-                let is_iceberg = here.eat("spec") || mentions_iceberg(options);
+                let is_iceberg = here.eat("spec") || is_iceberg;
                 let plain = if is_iceberg { Layout::IcebergIdentity } else { Layout::Directory };
                 if let Some(list) = here.group() {
                     hive_levels(list, plain, table, engine);
@@ -72,7 +86,12 @@ fn mentions_iceberg(options: Cursor) -> bool {
 }
 
 fn read_property(mut property: Cursor, table: &mut Table, engine: &Engine) {
-    table.requires_filter |= property.at("require_partition_filter = true");
+    let is_injected = property.text().to_lowercase().ends_with("'injected'")
+        && property.text().starts_with("'projection.");
+    table.requires_filter |= is_injected
+        || ["require_partition_filter = true", "require_hive_partition_filter = true"]
+            .iter()
+            .any(|words| property.at(words));
     let mut value = property.skip(2);
     if { property }
         .identifier()
@@ -108,6 +127,7 @@ fn hive_levels(list: Cursor, plain: Layout, table: &mut Table, engine: &Engine) 
     let is_transform =
         |item: &Cursor| item.skip(1).kind() == Some(TokenKind::Open) && !item.at("trunc_time");
     let identity = if items.iter().any(is_transform) { Layout::IcebergIdentity } else { plain };
+    table.has_statistics |= identity == Layout::IcebergIdentity;
     for mut item in items {
         let Some(word) = item.identifier() else { continue };
         let Some(arguments) = item.group() else {
@@ -139,8 +159,15 @@ fn unit_in(arguments: Cursor) -> Option<Unit> {
 /// Delta Lake derives a filter on a generated key from one on the column behind it.
 fn add_sources_of(generated: &[(Name, Cursor)], table: &mut Table, engine: &Engine) {
     for (key, expression) in generated {
-        let derives =
-            engine.storage.deriving_functions.iter().any(|function| expression.at(function));
+        let derives = engine.storage.deriving_functions.iter().any(|entry| {
+            let (function, pattern) = entry.split_once(':').unwrap_or((entry, ""));
+            expression.at(function)
+                && (pattern.is_empty()
+                    || expression
+                        .tokens
+                        .iter()
+                        .any(|token| token.content(expression.sql) == pattern))
+        });
         let Some(source) = columns::first_column(*expression) else { continue };
         if derives && table.is_key(key) && !table.is_key(&source) {
             let is_daily = table.levels.len() == 1

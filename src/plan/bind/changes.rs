@@ -110,13 +110,29 @@ impl Binder<'_> {
         let first_unmatched = source_only.first.or(target_only.first);
         for (side, unmatched) in [(&target.1, &target_only), (&source.1, &source_only)] {
             let mut conditions: Vec<(Node, Option<Span>)> = Vec::new();
-            let stop = if mode == Merge::WhenClauses { first_unmatched } else { matched.first };
+            let is_target = std::ptr::eq(unmatched, &target_only);
+            let stop = match mode {
+                Merge::WhenClauses => first_unmatched,
+                Merge::OwnConditions if is_target && first_unmatched.is_none() => None,
+                _ => matched.first,
+            };
             conditions.extend(matched.condition().map(|condition| (condition, stop)));
             match (mode, unmatched.first, unmatched.condition()) {
                 (Merge::Join, ..) => {}
                 (Merge::WhenClauses, _, Some(condition)) => {
+                    // With no INSERT, a row of the target matters only if a clause takes it.
+                    let narrowed = if is_target && source_only.first.is_none() {
+                        matched.condition()
+                    } else {
+                        None
+                    };
+                    let found = Expr::junction(
+                        ExprKind::And,
+                        [on.expr.clone()].into_iter().chain(narrowed),
+                        on.expr.span,
+                    );
                     conditions.push((
-                        Expr::junction(ExprKind::Or, [on.expr.clone(), condition], on.expr.span),
+                        Expr::junction(ExprKind::Or, [found, condition], on.expr.span),
                         None,
                     ));
                 }

@@ -92,6 +92,9 @@ impl Binder<'_> {
         self.widen_group();
         let args = match &function.args {
             FunctionArguments::None => Vec::new(),
+            FunctionArguments::Subquery(query) if bare == "array" => {
+                vec![self.subquery(query, SubqueryForm::List)]
+            }
             FunctionArguments::Subquery(query) => vec![self.subquery(query, SubqueryForm::Scalar)],
             FunctionArguments::List(list) => {
                 self.arguments(bare, &list.args.iter().filter_map(argument).collect::<Vec<_>>())
@@ -99,6 +102,10 @@ impl Binder<'_> {
         };
         if let Some(over) = &function.over {
             return self.window(over, args);
+        }
+        // SQL Server's number of the partition that a value falls in.
+        if parts[0] == "$partition" {
+            return self.call("$partition", args);
         }
         let (engine, session) = (self.script.engine, &self.environment.session);
         let builtin = match parts {

@@ -24,6 +24,7 @@ impl Query {
             outputs,
             limit: None,
             is_ordered: false,
+            is_by_name: false,
             may_prune: false,
             has_barrier: false,
             is_volatile: false,
@@ -200,7 +201,9 @@ impl Binder<'_> {
                 .find(|here| matches!(here.keyword(), Keyword::EXCEPT | Keyword::MINUS))
         };
         let kind = match (own, quantifier) {
-            (SetOperator::Union, ast::SetQuantifier::All) => SetKind::UnionAll,
+            (SetOperator::Union, ast::SetQuantifier::All | ast::SetQuantifier::AllByName) => {
+                SetKind::UnionAll
+            }
             (SetOperator::Union, _) => SetKind::Union,
             (SetOperator::Intersect, _) => SetKind::Intersect,
             _ => SetKind::Except(
@@ -214,7 +217,13 @@ impl Binder<'_> {
                 .map(|operand| Arc::new(self.set_expr(operand).with_distinct_names())),
         );
         let outputs = branches[0].outputs.clone();
-        Query::new(Body::Set { kind, branches }, outputs)
+        let is_by_name = matches!(
+            quantifier,
+            ast::SetQuantifier::ByName
+                | ast::SetQuantifier::AllByName
+                | ast::SetQuantifier::DistinctByName
+        );
+        Query { is_by_name, ..Query::new(Body::Set { kind, branches }, outputs) }
     }
 
     /// Runs `bind` in a frame of its own, and makes a query of that frame.

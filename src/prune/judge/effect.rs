@@ -158,6 +158,12 @@ impl Judge<'_> {
         let comparison = test.comparison(|operand| self.names_key(operand));
         let subject = comparison.as_ref().map(|comparison| &**comparison.subject);
         let (varying, call) = (self.varying(test, subject), self.unevaluated_call(test));
+        if self.matching.needs_literals
+            && let Some(late) =
+                varying.or_else(|| test.find(Traits::CLOCK, &mut |node| node.args.is_empty()))
+        {
+            return (Verdict::Full, Some(Cause::NonConstant), Some(late));
+        }
         let Some(varying) = varying else {
             return match (call, &comparison) {
                 (Some((verdict, cause, call)), _) => (verdict, Some(cause), Some(call)),
@@ -179,7 +185,9 @@ impl Judge<'_> {
                 false => (Verdict::Full, Some(Cause::NonConstant), Some(varying)),
             };
         };
-        let could_prune = call.is_none() && self.shape(&comparison).0 != Verdict::Full;
+        let could_prune = call.is_none()
+            && !self.table.requires_filter
+            && self.shape(&comparison).0 != Verdict::Full;
         let runtime =
             if could_prune { self.runtime(&comparison, varying, feed) } else { Runtime::Never };
         let (verdict, cause) = match runtime {

@@ -8,6 +8,7 @@ mod format;
 mod reach;
 mod scan;
 mod shape;
+mod statistics;
 mod verdict;
 
 pub(crate) use cover::{Cover, Edge, Interval};

@@ -147,6 +147,7 @@ impl Scan {
         };
         scan.judge();
         scan.prune_once();
+        scan.use_statistics();
         scan.drop_idle_implications();
         Some(scan)
     }

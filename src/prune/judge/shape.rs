@@ -107,6 +107,12 @@ impl Judge<'_> {
         let is_listed =
             self.matching.through.iter().any(|entry| match entry.strip_suffix(":own-unit") {
                 Some(name) => name == call.name && has_own_unit(),
+                None if entry == "cast:own-type" => {
+                    call.name == "cast"
+                        && self
+                            .type_of(inner)
+                            .is_some_and(|kind| subject.builtin() == Some(Builtin::Cast(kind)))
+                }
                 None => subject.is_call_of(entry),
             });
         if is_idle || is_listed { self.sees_through(inner) } else { self.matching.other_functions }
@@ -116,7 +122,21 @@ impl Judge<'_> {
         let key =
             if self.is_key(comparison.subject) { self.type_of(comparison.subject) } else { None };
         let converted = comparison.values.iter().find_map(|value| {
+            let is_zoned = &mut |node: &Expr| {
+                self.planner.zoned_functions.iter().any(|name| node.is_call_of(name))
+            };
+            if matches!(key?, Type::Date | Type::Datetime)
+                && value
+                    .builtin()
+                    .is_none_or(|own| !matches!(own, Builtin::Cast(_) | Builtin::Truncate))
+                && value.find(Traits::CLOCK, is_zoned).is_some()
+            {
+                return Some((Conversion::Full, &**value));
+            }
             let conversion = match (key?, self.type_of(value)?) {
+                (Type::Text, kind) if kind.is_temporal() && !self.matching.evaluates => {
+                    self.planner.text_key_with_date
+                }
                 (Type::Text, Type::Integer | Type::Decimal) => self.planner.text_key_with_number,
                 (Type::Integer, Type::Decimal) => self.planner.integer_key_with_decimal,
                 (Type::Date, Type::Datetime | Type::Timestamp) if !value.has(Traits::CLOCK) => {

@@ -52,6 +52,8 @@ pub(crate) enum Cause {
     Ineffective,
     /// The engine finds the values first, without fail.
     Deferred,
+    /// It skips no partition, but may skip files.
+    Statistics,
 }
 
 impl Effect {

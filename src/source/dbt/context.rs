@@ -3,7 +3,7 @@
 use super::{DbtProject, Macros, Materialization, Model, ModelConfig, model_name};
 use crate::source::jinja::{self, Opaque, Rendered};
 use crate::source::{Failure, File, Variables};
-use minijinja::value::{Object, Rest, Serde, Value};
+use minijinja::value::{Object, Serde, Value};
 use minijinja::{Error, ErrorKind, State};
 use serde_json::Value as Json;
 use std::collections::BTreeSet;
@@ -79,11 +79,16 @@ pub(super) fn render(
     }
     let Progress { config, missing_packages, called, side_queries, .. } =
         std::mem::take(&mut *rendering.progress());
+    let alias = config.get("alias").and_then(Json::as_str).unwrap_or(&rendering.this[1]);
+    let schema =
+        rendering.schema(config.get("schema").or(config.get("dataset")).and_then(Json::as_str));
+    let deployed = schema.map(|schema| [schema, alias.to_owned()]);
     let macros = called.iter().filter_map(|template| rendering.macros().place(template)).collect();
     Ok((
         sql,
         Model {
             relation: rendering.this.clone(),
+            deployed,
             config,
             missing_packages,
             macros,
@@ -125,10 +130,34 @@ impl Rendering {
     }
 
     fn function(self: &Arc<Self>, body: fn(&Arc<Self>, &[Value]) -> Option<Value>) -> Value {
-        let this = self.clone();
-        Value::from_function(move |arguments: Rest<Value>| {
-            body(&this, &arguments).unwrap_or_else(|| Opaque::result("value", &arguments))
-        })
+        Value::from_object(Member { rendering: self.clone(), kind: MemberKind::Function(body) })
+    }
+
+    /// As `generate_schema_name` builds it. `None` if that rests on a value that is not known.
+    fn schema(self: &Arc<Self>, custom: Option<&str>) -> Option<String> {
+        let key = custom.map(str::to_owned);
+        if let Some(known) = self.project.schemas.lock().expect("no holder panics").get(&key) {
+            return known.clone();
+        }
+        let schema = match self.macros().find(Some(&self.project.name), "generate_schema_name") {
+            Some(_) => {
+                let call = format!(
+                    "{{{{ generate_schema_name({}, node) }}}}",
+                    custom.map_or("none".into(), |own| Json::from(own).to_string())
+                );
+                jinja::render(&self.macros().environment, &call, &[], || {
+                    Value::from_dyn_object(self.clone())
+                })
+                .ok()
+                .map(|own| own.sql.text.trim().to_owned())
+            }
+            None => self.project.target_schema.as_ref().map(|target| {
+                custom.map_or(target.clone(), |own| format!("{target}_{}", own.trim()))
+            }),
+        };
+        let schema = schema.filter(|own| !own.is_empty() && !own.contains('$'));
+        self.project.schemas.lock().expect("no holder panics").insert(key, schema.clone());
+        schema
     }
 
     fn materialization(&self) -> Materialization {
@@ -137,24 +166,54 @@ impl Rendering {
 
     fn reference(self: &Arc<Self>, arguments: &[Value]) -> Option<Value> {
         let name = positional(arguments).pop()?;
+        let named = arguments.last().filter(|last| last.is_kwargs());
+        let version = named.and_then(|named| {
+            ["v", "version"]
+                .iter()
+                .filter_map(|key| named.get_attr(key).ok())
+                .find(|own| !own.is_undefined())
+        });
+        let file = self
+            .project
+            .contents()
+            .versions
+            .get(&(name.to_lowercase(), version.map(|own| own.to_string())));
+        let name = file.cloned().unwrap_or(name);
         let is_batch =
             self.materialization() == Materialization::Microbatch && !self.inputs.wants_config_only;
         let config = is_batch.then(|| self.project.config_of(&name, &self.inputs)).flatten();
         let event_time = config.and_then(|config| config.get("event_time"));
-        Some(RelationName::value([self.project.name.clone(), name], event_time))
+        Some(self.input([self.project.name.clone(), name], event_time))
     }
 
     fn source(self: &Arc<Self>, arguments: &[Value]) -> Option<Value> {
         let [group, name] = positional(arguments).try_into().ok()?;
-        let Some(source) = self.project.contents().sources.get(&(group.clone(), name.clone()))
-        else {
-            return Some(RelationName::value([group, name], None));
-        };
+        let source = self.project.contents().sources.get(&(group.clone(), name.clone()));
+        let own = source.and_then(|source| source.event_time.as_ref());
         let is_batch = self.materialization() == Materialization::Microbatch;
-        let event_time =
-            if is_batch { source.properties["config"].get("event_time") } else { None };
-        let parts = [source.schema.clone(), source.table.clone()];
-        Some(RelationName::value(parts, event_time))
+        let event_time = if is_batch {
+            own.or_else(|| self.project.source_event_time(&group, &name))
+        } else {
+            None
+        };
+        let parts =
+            source.map_or([group, name], |source| [source.schema.clone(), source.table.clone()]);
+        Some(self.input(parts, event_time))
+    }
+
+    /// dbt-bigquery casts the column, whatever its type.
+    fn input(&self, parts: [String; 2], event_time: Option<&Json>) -> Value {
+        let cast = |column: &str| {
+            if self.inputs.adapter == "bigquery" {
+                format!("cast({column} as timestamp)")
+            } else {
+                column.to_owned()
+            }
+        };
+        Value::from_object(RelationName {
+            parts,
+            event_time: event_time.and_then(Json::as_str).map(cast),
+        })
     }
 
     fn variable(self: &Arc<Self>, arguments: &[Value]) -> Option<Value> {
@@ -242,8 +301,12 @@ impl Object for Rendering {
             }),
             "statement" => member(MemberKind::Statement),
             "log" | "print" => self.function(|_, _| Some("".into())),
-            "this" => RelationName::value(self.this.clone(), None),
+            "this" => RelationName::value(self.this.clone()),
             "execute" => true.into(),
+            "model" if self.materialization() == Materialization::Microbatch => {
+                member(MemberKind::Model)
+            }
+            "set_sql_header" => member(MemberKind::Header),
             "config" => member(MemberKind::Config),
             "adapter" => member(MemberKind::Adapter),
             "target" => member(MemberKind::Target),
@@ -274,8 +337,14 @@ enum MemberKind {
     Adapter,
     Target,
     Return,
+    /// Gives an unknown value for `None`.
+    Function(fn(&Arc<Rendering>, &[Value]) -> Option<Value>),
     /// `{% call statement(..) %}`
     Statement,
+    /// `{% call set_sql_header(config) %}`
+    Header,
+    /// A microbatch model, which has a `batch`.
+    Model,
     Macro(String),
     Package(String),
     Missing(String),
@@ -290,6 +359,13 @@ impl Object for Member {
         let (rendering, name) = (&self.rendering, key.as_str()?);
         let known = match (&self.kind, name) {
             (MemberKind::Target, "type") => Some(rendering.inputs.adapter.as_str().into()),
+            (MemberKind::Model, "batch") => Some(Value::from_object(Member {
+                rendering: rendering.clone(),
+                kind: MemberKind::Model,
+            })),
+            (MemberKind::Target, "schema" | "dataset") => {
+                rendering.project.target_schema.as_deref().map(Value::from)
+            }
             (MemberKind::Target, "name") => Some("prod".into()),
             (MemberKind::Package(package), _) => {
                 rendering.macros().find(Some(package), name).map(|found| rendering.callable(found))
@@ -305,16 +381,24 @@ impl Object for Member {
 
     fn call(self: &Arc<Self>, state: &mut State, arguments: &[Value]) -> Result<Value, Error> {
         match &self.kind {
+            MemberKind::Function(body) => Ok(body(&self.rendering, arguments)
+                .unwrap_or_else(|| Opaque::result("value", arguments))),
             MemberKind::Macro(template) => self.rendering.call(template, state, arguments),
             // Unwinds to the macro's caller, which picks the value up.
             MemberKind::Return => {
                 self.rendering.progress().returned = arguments.first().cloned();
                 Err(ErrorKind::InvalidOperation.into())
             }
-            MemberKind::Statement => {
+            MemberKind::Statement | MemberKind::Header => {
                 let body = arguments.last().and_then(|named| named.get_attr("caller").ok());
-                let sql = body.and_then(|body| body.call(state, &[]).ok());
-                self.rendering.progress().side_queries.extend(sql.map(|sql| sql.to_string()));
+                let sql = body
+                    .and_then(|body| body.call(state, &[]).ok())
+                    .unwrap_or("".into())
+                    .to_string();
+                if matches!(self.kind, MemberKind::Header) {
+                    return Ok(format!("{sql};").into());
+                }
+                self.rendering.progress().side_queries.insert(sql);
                 Ok("".into())
             }
             MemberKind::Config => {
@@ -362,9 +446,8 @@ struct RelationName {
 }
 
 impl RelationName {
-    fn value(parts: [String; 2], event_time: Option<&Json>) -> Value {
-        let event_time = event_time.and_then(Json::as_str).map(str::to_owned);
-        Value::from_object(Self { parts, event_time })
+    fn value(parts: [String; 2]) -> Value {
+        Value::from_object(Self { parts, event_time: None })
     }
 }
 
@@ -383,7 +466,7 @@ impl Object for RelationName {
 
     /// `render()` opts out of the batch filter, and the other methods only change the quoting.
     fn call_method(self: &Arc<Self>, _: &mut State, _: &str, _: &[Value]) -> Result<Value, Error> {
-        Ok(Self::value(self.parts.clone(), None))
+        Ok(Self::value(self.parts.clone()))
     }
 
     fn render(self: &Arc<Self>, f: &mut fmt::Formatter) -> fmt::Result {

@@ -13,7 +13,7 @@ use macros::Macros;
 use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 pub(crate) const PROJECT_FILE: &str = "dbt_project.yml";
 
@@ -27,6 +27,9 @@ pub(crate) struct DbtProject {
     pub name: String,
     /// The profile's `type`, where `profiles.yml` is kept in the project.
     pub adapter: Option<String>,
+    target_schema: Option<String>,
+    /// What each custom schema comes to.
+    schemas: Mutex<FxHashMap<Option<String>, Option<String>>>,
     settings: Json,
     model_folders: Vec<PathBuf>,
     files: Sandbox,
@@ -37,6 +40,8 @@ pub(crate) struct DbtProject {
 #[derive(Default)]
 struct Contents {
     models: FxHashMap<String, ModelFile>,
+    /// The file of each version of a model, and under `None` of its latest.
+    versions: FxHashMap<(String, Option<String>), String>,
     /// By source and table name.
     sources: FxHashMap<(String, String), SourceTable>,
 }
@@ -52,6 +57,8 @@ pub(crate) struct SourceTable {
     pub schema: String,
     pub table: String,
     pub properties: Json,
+    /// Its own, or else its group's.
+    event_time: Option<Json>,
     pub file: Arc<File>,
 }
 
@@ -71,7 +78,9 @@ fn yaml(file: &File) -> Result<Json, Failure> {
 
 /// `None` for YAML that holds only descriptions and tests. Parsing all of that would dominate a run.
 pub(crate) fn properties(file: &File) -> Option<Result<Json, Failure>> {
-    const BEARING: [&str; 9] = [
+    const BEARING: [&str; 11] = [
+        "alias:",
+        "versions:",
         "partition_by:",
         "partitioned_by:",
         "partitions:",
@@ -99,16 +108,19 @@ impl DbtProject {
         let file = files.read(&root.join(PROJECT_FILE)).ok_or("it cannot be read")?;
         let settings = yaml(&file).map_err(|failure| failure.reason)?;
         let profiles = files.read(&root.join("profiles.yml")).and_then(|file| yaml(&file).ok());
-        let adapter = profiles.and_then(|profiles| {
+        let target = profiles.as_ref().and_then(|profiles| {
             let profile = profiles.get(settings["profile"].as_str()?)?;
             let outputs = profile["outputs"].as_object()?;
-            let target = profile["target"].as_str().and_then(|target| outputs.get(target));
-            Some(target.or(outputs.values().next())?["type"].as_str()?.to_owned())
+            let usual = profile["target"].as_str().and_then(|target| outputs.get(target));
+            outputs.get("prod").or(usual).or(outputs.values().next())
         });
+        let setting = |key: &str| Some(plain(&target?[key])?.to_owned());
         let mut project = Self {
             root: root.to_owned(),
             name: plain(&settings["name"]).unwrap_or("dbt").to_lowercase(),
-            adapter,
+            adapter: setting("type"),
+            target_schema: setting("schema").or_else(|| setting("dataset")),
+            schemas: Mutex::default(),
             settings,
             model_folders: Vec::new(),
             files,
@@ -177,8 +189,12 @@ impl DbtProject {
         self.contents().sources.values()
     }
 
-    pub(crate) fn model_paths(&self) -> impl Iterator<Item = (&str, &Path)> {
-        self.contents().models.iter().map(|(name, model)| (name.as_str(), model.path.as_path()))
+    /// Each model's file, with its name and any alias that its YAML gives.
+    pub(crate) fn model_paths(&self) -> impl Iterator<Item = (&Path, Vec<&str>)> {
+        self.contents().models.iter().map(|(name, model)| {
+            let alias = model.properties.get("alias").and_then(Json::as_str);
+            (model.path.as_path(), [name.as_str()].into_iter().chain(alias).collect())
+        })
     }
 
     /// The config from `dbt_project.yml` and the YAML, before the model's own `config()`.
@@ -200,6 +216,15 @@ impl DbtProject {
         let model = self.contents().models.get(&model_name(path));
         config.extend(model.map(|model| model.properties.clone()).unwrap_or_default());
         config
+    }
+
+    /// The nearest that `dbt_project.yml` gives a source's table.
+    fn source_event_time(&self, group: &str, table: &str) -> Option<&Json> {
+        let steps = [self.settings["name"].as_str().unwrap_or_default(), group, table];
+        let levels = (0..=steps.len()).rev().map(|depth| {
+            steps[..depth].iter().fold(&self.settings["sources"], |level, step| &level[step])
+        });
+        levels.into_iter().find_map(|level| level.get("+event_time").or(level.get("event_time")))
     }
 
     /// Another model's whole config, which takes rendering it.
@@ -257,10 +282,25 @@ impl Contents {
     fn read_properties(&mut self, file: &Arc<File>) {
         let Some(Ok(document)) = properties(file) else { return };
         for entry in items(&document["models"]) {
-            let model =
-                plain(&entry["name"]).and_then(|name| self.models.get_mut(&name.to_lowercase()));
-            if let (Some(model), Some(config)) = (model, entry["config"].as_object()) {
-                model.properties = config.clone();
+            let Some(name) = plain(&entry["name"]).map(str::to_lowercase) else { continue };
+            let shared = entry["config"].as_object().cloned().unwrap_or_default();
+            let mut files = vec![(name.clone(), shared.clone())];
+            for version in items(&entry["versions"]) {
+                let number = version["v"].to_string().replace('"', "");
+                let file = plain(&version["defined_in"])
+                    .map_or(format!("{name}_v{number}"), str::to_lowercase);
+                let own = version["config"].as_object().cloned().unwrap_or_default();
+                if self.models.contains_key(&file) {
+                    self.versions.insert((name.clone(), Some(number)), file.clone());
+                    if entry["latest_version"].is_null() || entry["latest_version"] == version["v"]
+                    {
+                        self.versions.insert((name.clone(), None), file.clone());
+                    }
+                }
+                files.push((file, shared.clone().into_iter().chain(own).collect()));
+            }
+            for (file, properties) in files {
+                self.models.entry(file).and_modify(|model| model.properties = properties);
             }
         }
         for source in items(&document["sources"]) {
@@ -275,6 +315,10 @@ impl Contents {
                     schema: schema.to_owned(),
                     table: plain(&table["identifier"]).unwrap_or(name).to_owned(),
                     properties: table.clone(),
+                    event_time: [table, source]
+                        .iter()
+                        .find_map(|own| own["config"].get("event_time"))
+                        .cloned(),
                     file: file.clone(),
                 };
                 self.sources.insert((group.to_owned(), name.to_owned()), entry);

@@ -33,6 +33,8 @@ impl Materialization {
 pub(crate) struct Model {
     /// With its project's name for a schema.
     pub relation: [String; 2],
+    /// Its schema and alias, if the project shows them.
+    pub deployed: Option<[String; 2]>,
     pub config: ModelConfig,
     /// Packages that the model calls and that are not installed.
     pub missing_packages: BTreeSet<String>,
@@ -91,14 +93,22 @@ impl Model {
         }
         let columns = keys.iter().flat_map(|key| key.split(',')).map(str::trim);
         let columns = columns.filter(|key| key.chars().all(|c| c.is_alphanumeric() || c == '_'));
-        let matches =
-            columns.map(|key| format!("DBT_INTERNAL_SOURCE.{key} = DBT_INTERNAL_DEST.{key}"));
+
         let predicates =
             ["incremental_predicates", "predicates"].map(|key| self.strings(key)).concat();
+        // Athena's projects are read as Trino's where no profile names the adapter.
+        let is_athena =
+            adapter == "athena" || adapter == "trino" && self.config.contains_key("table_type");
+        let (source, target) = if is_athena {
+            ("src", "target")
+        } else {
+            ("DBT_INTERNAL_SOURCE", "DBT_INTERNAL_DEST")
+        };
+        let matches = columns.map(|key| format!("{source}.{key} = {target}.{key}"));
         let on: Vec<_> = matches.chain(predicates.iter().map(|text| format!("({text})"))).collect();
         (!on.is_empty()).then(|| {
             format!(
-                "\n;\nMERGE INTO {} DBT_INTERNAL_DEST USING (SELECT * FROM ${{new_rows}}) DBT_INTERNAL_SOURCE \
+                "\n;\nMERGE INTO {} {target} USING (SELECT * FROM ${{new_rows}}) {source} \
                  ON {} WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *",
                 super::context::qualified(&self.relation),
                 on.join(" AND ")

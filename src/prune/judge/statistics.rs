@@ -1,0 +1,57 @@
+//! Filters that skip no partition, but by which a table format can skip files.
+
+use super::scan::{Filter, Scan};
+use super::verdict::{Cause, Verdict};
+use crate::plan::{Expr, Op, Traits};
+use crate::value::{Builtin, Type, names_time};
+
+impl Scan {
+    /// ```sql
+    /// SELECT * FROM by_month WHERE sold_at >= current_date
+    /// -- A month's files all have their times in that month, so nearly all are skipped.
+    /// ```
+    /// How many that is depends on the data, so the verdict is unknown.
+    pub(super) fn use_statistics(&mut self) {
+        if !self.table.has_statistics {
+            return;
+        }
+        for at in 0..self.filters.len() {
+            if self.is_served_by_statistics(&self.filters[at]) {
+                let effect = &mut self.filters[at].effect;
+                (effect.verdict, effect.cause) = (Verdict::Unknown, Some(Cause::Statistics));
+                self.verdict = self.verdict.min(Verdict::Unknown);
+            }
+        }
+    }
+
+    fn is_served_by_statistics(&self, Filter { condition, effect }: &Filter) -> bool {
+        let is_time = |expr: &Expr| {
+            expr.as_column().is_some_and(|column| {
+                column.source == self.source
+                    && self
+                        .table
+                        .type_of(&column.name)
+                        .map_or(names_time(&column.name), Type::is_temporal)
+            })
+        };
+        let is_day = |expr: &Expr| {
+            matches!(expr.builtin(), Some(Builtin::Cast(Type::Date) | Builtin::Parse(Type::Date)))
+                && expr.args.first().is_some_and(|own| is_time(own))
+        };
+        let comparison = condition.expr.comparison(|operand| is_time(operand) || is_day(operand));
+        effect.verdict == Verdict::Full
+            && condition.is_live()
+            && comparison.is_some_and(|own| {
+                (own.op.is_range() || matches!(own.op, Op::Eq | Op::In | Op::Between))
+                    && own
+                        .values
+                        .iter()
+                        .all(|value| value.is_constant() && !value.has(Traits::VOLATILE))
+                    && (!effect.names_key() || effect.cause == Some(Cause::Wrapped))
+            })
+    }
+
+    pub(crate) fn may_skip_files(&self) -> bool {
+        self.filters.iter().any(|filter| filter.effect.cause == Some(Cause::Statistics))
+    }
+}
