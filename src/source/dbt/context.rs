@@ -72,10 +72,8 @@ pub(super) fn render(
         .flat_map(|hook| super::items(hook).chain([hook]))
         .filter_map(|hook| hook.as_str().or(hook["sql"].as_str()));
     for hook in hooks.filter(|hook| hook.to_lowercase().contains("from ")) {
-        let rendered = jinja::render(&rendering.macros().environment, hook, &[], || {
-            Value::from_dyn_object(rendering.clone())
-        });
-        rendering.progress().side_queries.extend(rendered.map(|own| own.sql.text));
+        let rendered = rendering.rendered(hook);
+        rendering.progress().side_queries.extend(rendered);
     }
     let Progress { config, missing_packages, called, side_queries, .. } =
         std::mem::take(&mut *rendering.progress());
@@ -145,11 +143,7 @@ impl Rendering {
                     "{{{{ generate_schema_name({}, node) }}}}",
                     custom.map_or("none".into(), |own| Json::from(own).to_string())
                 );
-                jinja::render(&self.macros().environment, &call, &[], || {
-                    Value::from_dyn_object(self.clone())
-                })
-                .ok()
-                .map(|own| own.sql.text.trim().to_owned())
+                self.rendered(&call).map(|own| own.trim().to_owned())
             }
             None => self.project.target_schema.as_ref().map(|target| {
                 custom.map_or(target.clone(), |own| format!("{target}_{}", own.trim()))
@@ -221,11 +215,28 @@ impl Rendering {
         let vars = &self.project.settings["vars"];
         let declared = vars[&self.project.name].get(name).or_else(|| vars.get(name));
         let declared = declared.map(|value| match value.as_str() {
-            Some(text) if text.contains("{{") => Opaque::named(name),
+            Some(text) if text.contains("{{") => self
+                .rendered(text)
+                .filter(|own| !own.contains("${"))
+                .map_or_else(|| Opaque::named(name), Value::from),
             _ => from_json(value),
         });
         let given = self.inputs.variables.get(name).map(|value| value.as_str().into());
         given.or(declared).or_else(|| default(arguments)).or_else(|| Some(Opaque::named(name)))
+    }
+
+    /// A small template, such as a hook or a variable's value.
+    fn rendered(self: &Arc<Self>, template: &str) -> Option<String> {
+        if self.progress().depth > MAX_CALL_DEPTH {
+            return None;
+        }
+        // Few may nest, since variables can name each other.
+        self.progress().depth += MAX_CALL_DEPTH / 4;
+        let rendered = jinja::render(&self.macros().environment, template, &[], || {
+            Value::from_dyn_object(self.clone())
+        });
+        self.progress().depth -= MAX_CALL_DEPTH / 4;
+        rendered.ok().map(|own| own.sql.text)
     }
 
     fn callable(self: &Arc<Self>, template: String) -> Value {

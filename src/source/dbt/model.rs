@@ -105,7 +105,16 @@ impl Model {
             ("DBT_INTERNAL_SOURCE", "DBT_INTERNAL_DEST")
         };
         let matches = columns.map(|key| format!("{source}.{key} = {target}.{key}"));
-        let on: Vec<_> = matches.chain(predicates.iter().map(|text| format!("({text})"))).collect();
+        // A predicate from a macro that is not known may hold the filter.
+        let given = ["incremental_predicates", "predicates"]
+            .iter()
+            .filter_map(|key| self.config.get(*key)?.as_array())
+            .flatten();
+        let unknown = given.filter(|own| !own.is_string()).map(|_| "${predicate}".to_owned());
+        let on: Vec<_> = matches
+            .chain(predicates.iter().map(|text| format!("({text})")))
+            .chain(unknown)
+            .collect();
         (!on.is_empty()).then(|| {
             format!(
                 "\n;\nMERGE INTO {} {target} USING (SELECT * FROM ${{new_rows}}) {source} \
