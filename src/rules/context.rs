@@ -31,7 +31,7 @@ pub(crate) struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    fn script_of(&self, span: Span) -> &'a Script {
+    pub(super) fn script_of(&self, span: Span) -> &'a Script {
         self.views.iter().find(|view| view.id == span.script).map_or(self.script, |view| view)
     }
 

@@ -1,6 +1,7 @@
 use super::{Context, Draft};
 use crate::engine::Layout;
 use crate::prune::{Cause, Filter, Verdict};
+use crate::source::Span;
 
 pub(super) fn check(context: &Context) -> Option<Draft> {
     let filters = context
@@ -45,6 +46,10 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
         Some(rewrite) if is_rewritten(filter) => {
             format!("Compare the key itself: {}", editor.preview(filter.condition.span, rewrite))
         }
+        _ if wrapper.is_some_and(|wrapper| is_batch_filter(context, wrapper.span)) => format!(
+            "dbt adds this cast to each batch. Put `.render()` after the reference, and compare `{key}` \
+             with `model.batch.event_time_start` and `event_time_end` yourself."
+        ),
         _ if context.level(key).is_some_and(|level| level.layout == Layout::Hash) => {
             format!("Only equality and IN prune this table: {}", context.form(key))
         }
@@ -58,4 +63,11 @@ pub(super) fn check(context: &Context) -> Option<Draft> {
         Some(wrapper) => draft.related(wrapper.span, "computed here"),
         None => draft,
     })
+}
+
+/// A reference to a dbt model yields a filter only in a microbatch.
+fn is_batch_filter(context: &Context, filter: Span) -> bool {
+    let place = context.script_of(filter).place(filter);
+    let call = place.text().trim_start_matches(['{', '-', ' ']);
+    call.starts_with("ref(") || call.starts_with("source(")
 }

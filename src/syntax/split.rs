@@ -52,6 +52,9 @@ fn length(statement: Cursor) -> usize {
             return at;
         }
         depth += token.nesting();
+        if token.starts_line && depth == 0 && has_select && has_source && is_result(statement, at) {
+            return at;
+        }
         if depth > 0 || token.kind != TokenKind::Word {
             continue;
         }
@@ -176,4 +179,16 @@ fn is_note(here: Cursor) -> bool {
             && !has_placeholder(token.text(here.sql))
     };
     matches!(here.tokens, [first, second, third, ..] if (is_bare(first) || is_command(here) && !here.at("desc") && !here.at("fetch")) && [second, third].iter().all(|own| is_bare(own) && !own.starts_line))
+}
+
+/// Rows pasted below a query: after an empty line, a number where no value can stand.
+fn is_result(statement: Cursor, at: usize) -> bool {
+    let (before, first) = (statement.tokens[at - 1], statement.tokens[at]);
+    let gap = || statement.sql.get(before.end as usize..first.start as usize);
+    first.kind == TokenKind::Number
+        && may_end(before)
+        && matches!(before.keyword, Keyword::NoKeyword | Keyword::ASC | Keyword::DESC)
+        && !has_placeholder(first.text(statement.sql))
+        && (before.kind != TokenKind::Word || !has_placeholder(before.text(statement.sql)))
+        && gap().is_some_and(|gap| gap.lines().skip(1).any(str::is_empty))
 }
