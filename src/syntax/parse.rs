@@ -207,7 +207,7 @@ fn innermost(text: Cursor, dialect: Dialect, mut failure: Stop) -> Stop {
 fn repairs(sql: &str, tokens: &[Token], at: usize) -> impl Iterator<Item = Vec<Token>> {
     use Keyword::*;
     let near = [Some(at), at.checked_sub(1), at.checked_sub(2)].into_iter().flatten();
-    near.filter(|at| *at < tokens.len()).flat_map(move |at| {
+    let reread = near.filter(|at| *at < tokens.len()).flat_map(move |at| {
         let token = tokens[at];
         let word = |keyword| token.synthetic(TokenKind::Word, keyword);
         let bracket = |kind| token.synthetic(kind, NoKeyword);
@@ -248,7 +248,27 @@ fn repairs(sql: &str, tokens: &[Token], at: usize) -> impl Iterator<Item = Vec<T
         readings
             .into_iter()
             .map(move |reading| [&tokens[..at], &reading, &tokens[at + 1..]].concat())
-    })
+    });
+    bracket_interval(tokens, at).into_iter().chain(reread)
+}
+
+/// `INTERVAL n - 1 DAY`, where the grammar wants the amount in brackets.
+fn bracket_interval(tokens: &[Token], unit: usize) -> Option<Vec<Token>> {
+    use Keyword::*;
+    let token = tokens.get(unit)?;
+    if !matches!(token.keyword, SECOND | MINUTE | HOUR | DAY | WEEK | MONTH | QUARTER | YEAR) {
+        return None;
+    }
+    let mut depth = 0;
+    let interval = tokens[..unit].iter().rposition(|token| {
+        depth += token.nesting();
+        depth > 0 || depth == 0 && token.keyword == INTERVAL
+    });
+    let (head, amount) = tokens[..unit].split_at(interval? + 1);
+    let bracket = |kind, at| Token { start: at, end: at, ..token.synthetic(kind, NoKeyword) };
+    let open = bracket(TokenKind::Open, amount.first()?.start);
+    let close = bracket(TokenKind::Close, amount.last()?.end);
+    (depth == 0).then(|| [head, &[open], amount, &[close], &tokens[unit..]].concat())
 }
 
 fn may_be_name(keyword: Keyword) -> bool {

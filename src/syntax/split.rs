@@ -90,6 +90,7 @@ fn length(statement: Cursor) -> usize {
                     && names_object
                     && !matches!(previous, THEN | FOR | KEY | DO)
             }
+            DECLARE if here.skip(1).kind() == Some(TokenKind::Parameter) => true,
             CREATE | DROP | ALTER | TRUNCATE | DECLARE | USE => {
                 token.starts_line && names_object && !here.at("use index")
             }
