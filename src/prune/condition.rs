@@ -33,7 +33,7 @@ pub(crate) struct Condition {
     pub is_late: bool,
     /// Follows from the OR at `span`, and is not written by itself.
     pub is_implied: bool,
-    /// Has passed a barrier only because the planner infers it anew on the other side.
+    /// Has passed a barrier only by an inference that some plans skip.
     pub is_inferred: bool,
     /// A subquery in it, for which the planner reads the table again.
     pub rescan: Option<Span>,

@@ -74,7 +74,9 @@ impl<'p> Placer<'p> {
         let padded = origin.and_then(|origin| origin.padded_within.as_ref());
         if padded.is_some_and(|side| !side.contains(&select.sources[link.to].id)) {
             passes = passes.max(self.planner.carries_from_padded_side);
+            carried.is_inferred = true;
         }
+        carried.is_inferred |= link.is_outer() && seed.carried.is_some();
         let is_allowed = allows(self.carry_along(link, origin), seed);
         if is_allowed == Support::Yes && is_late(seed, link, origin) {
             passes = passes.max(self.planner.repeats_inference);

@@ -266,6 +266,7 @@ impl Joins<'_> {
             condition.pass(self.planner.on_prunes_padded_side, Barrier::PaddedSide, join.span);
         }
         condition.is_late = other.is_narrowed_late;
+        condition.is_inferred |= other.is_padded;
         let is_outer = side.is_reachable() != Support::Yes || side.is_narrowed_late;
         let kind = match join.kind {
             _ if is_outer => JoinKind::Left,
