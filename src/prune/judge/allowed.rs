@@ -58,10 +58,9 @@ impl Scan {
         self.pruning().filter(move |filter| {
             let Condition { expr, carried, is_implied, is_inherited, is_inferred, .. } =
                 &filter.condition;
-            let is_mixed = matches!(expr.kind, ExprKind::Or)
-                && expr.any_column(|own| !self.table.is_key(&own.name));
-            let is_fragile = *is_implied || *is_inferred || *is_inherited && is_mixed;
-            let is_partly_late = matches!(expr.kind, ExprKind::Or) && expr.has(LATE);
+            let is_or = matches!(expr.kind, ExprKind::Or);
+            let is_fragile = *is_implied || *is_inferred || *is_inherited && is_or;
+            let is_partly_late = is_or && expr.has(LATE);
             !expr.has(Traits::VOLATILE)
                 && (is_alone || !is_fragile)
                 && (carried.is_none() || !is_beside_volatile)
