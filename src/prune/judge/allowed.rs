@@ -16,8 +16,11 @@ use std::ops::Range;
 struct Route {
     via: Option<(Span, Range<SourceId>, Clause)>,
     is_inherited: bool,
+    /// Such filters are pushed down one query at a time.
+    is_in_unmerged: bool,
     is_implied: bool,
     is_late: bool,
+    is_partly_late: bool,
     is_padded: bool,
 }
 
@@ -29,8 +32,10 @@ impl Route {
                 .as_ref()
                 .map(|carried| (carried.via, carried.within.clone(), condition.clause)),
             is_inherited: condition.is_inherited,
+            is_in_unmerged: condition.is_in_unmerged,
             is_implied: condition.is_implied,
             is_late: condition.expr.has(LATE),
+            is_partly_late: matches!(condition.expr.kind, ExprKind::Or) && condition.expr.has(LATE),
             is_padded: condition.padding.is_some(),
         }
     }
@@ -49,23 +54,26 @@ impl Scan {
         let prunes_again = self.engine.planner.prunes_again == Support::Yes;
         let mut routes =
             self.key_filters().filter(|own| own.effect.verdict == Verdict::Pruned).map(Route::of);
-        let come_together =
-            prunes_again || routes.next().is_none_or(|first| routes.all(|own| own == first));
+        let come_together = prunes_again
+            || routes
+                .next()
+                .is_none_or(|first| routes.all(|own| own == first && !own.is_in_unmerged));
         let is_padded = self.key_filters().any(|own| own.condition.padding.is_some());
         let is_beside_volatile =
             self.filters.iter().any(|own| own.condition.expr.has(Traits::VOLATILE));
-        let is_alone = self.pruning().filter(|own| own.effect.names_key()).count() == 1;
+        let is_rival = |own: &&Filter| !prunes_again || own.verdict() == Verdict::Pruned;
+        let is_alone = self.key_filters().filter(is_rival).count() == 1;
         self.pruning().filter(move |filter| {
             let Condition { expr, carried, is_implied, is_inherited, is_inferred, .. } =
                 &filter.condition;
             let is_or = matches!(expr.kind, ExprKind::Or);
             let is_fragile = *is_implied || *is_inferred || *is_inherited && is_or;
-            let is_partly_late = is_or && expr.has(LATE);
+            let route = Route::of(filter);
             !expr.has(Traits::VOLATILE)
                 && (is_alone || !is_fragile)
                 && (carried.is_none() || !is_beside_volatile)
-                && (prunes_again || !is_partly_late)
-                && (come_together || !is_padded && Route::of(filter) == Route::default())
+                && (prunes_again || !route.is_partly_late)
+                && (come_together || !is_padded && route == Route::default())
         })
     }
 

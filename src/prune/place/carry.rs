@@ -76,8 +76,9 @@ impl<'p> Placer<'p> {
             passes = passes.max(self.planner.carries_from_padded_side);
             carried.is_inferred = true;
         }
-        carried.is_inferred |=
-            link.equality.is_inferred || link.is_outer() && seed.carried.is_some();
+        carried.is_inferred |= origin.is_none()
+            || link.equality.is_inferred
+            || link.is_outer() && seed.carried.is_some();
         let is_allowed = allows(self.carry_along(link, origin), seed);
         if is_allowed == Support::Yes && is_late(seed, link, origin) {
             passes = passes.max(self.planner.repeats_inference);
