@@ -20,7 +20,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         engine: Some(engines[bytes.len() % engines.len()]),
         fixing: Some(Fixing { includes_unsafe: true, writes: false }),
         lists_scans: true,
-..Options::new(FOLDER.path().to_owned())
+        ..Options::new(FOLDER.path().to_owned())
     };
     let targets = [Target::Bytes(name.into(), bytes.to_vec())];
     run(&targets, &options, &|_, _| {}).expect("no input spoils the whole run");

@@ -6,7 +6,7 @@ use super::verdict::Verdict;
 use crate::catalog::Level;
 use crate::engine::Support;
 use crate::plan::{Expr, ExprKind, SourceId, Traits};
-use crate::prune::condition::{Clause, Condition};
+use crate::prune::condition::{Barrier, Clause, Condition};
 use crate::prune::values::Bindings;
 use crate::source::Span;
 use std::ops::Range;
@@ -61,7 +61,10 @@ impl Scan {
         let is_padded = self.key_filters().any(|own| own.condition.padding.is_some());
         let is_beside_volatile =
             self.filters.iter().any(|own| own.condition.expr.has(Traits::VOLATILE));
-        let is_rival = |own: &&Filter| !prunes_again || own.verdict() == Verdict::Pruned;
+        let is_rival = |own: &&Filter| {
+            own.verdict() == Verdict::Pruned
+                || matches!(own.condition.barrier(), Some(Barrier::PrunedOnce))
+        };
         let is_alone = self.key_filters().filter(is_rival).count() == 1;
         self.pruning().filter(move |filter| {
             let Condition { expr, carried, is_implied, is_inherited, is_inferred, .. } =
